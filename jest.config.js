@@ -1,0 +1,18 @@
+module.exports = {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  testEnvironment: '<rootDir>/test/support/environment.js',
+  transform: {'\\.(ts|js)$': '<rootDir>/test/support/transform.js'},
+  // d3 ships ES modules only.
+  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap)', '/dist/'],
+  moduleNameMapper: {
+    '^tfjs-bayes$': '<rootDir>/src/index.ts',
+    '^tfjs-bayes/(.*)$': '<rootDir>/src/$1/index.ts',
+  },
+  // Looking globals up through jest's sandbox is slow in numerical loops.
+  sandboxInjectedGlobals: ['Math', 'Number', 'Array', 'Float32Array', 'Float64Array'],
+  // The timeout only catches hangs: no test measures speed.
+  testTimeout: 600_000,
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '1500MB',
+};

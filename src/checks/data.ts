@@ -1,0 +1,124 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {refuse, show} from './options';
+
+export type NestedNumbers = ArrayLike<number> | readonly NestedNumbers[];
+
+/** A tensor, or nested arrays of numbers. Typed arrays may stand for the innermost ones. */
+export type Data = tf.Tensor | NestedNumbers;
+
+/** Numbers on the host, row-major. */
+export interface Table<Values = Float32Array | Float64Array> {
+  values: Values;
+  shape: number[];
+}
+
+function isList(value: unknown): value is ArrayLike<unknown> {
+  return Array.isArray(value) || ArrayBuffer.isView(value);
+}
+
+export function formatShape(shape: readonly (number | null)[]): string {
+  return `[${shape.map((size) => size ?? 'any').join(', ')}]`;
+}
+
+function position(index: number, shape: number[]): string {
+  const coordinates = tf.util.indexToLoc(index, shape.length, tf.util.computeStrides(shape));
+  return coordinates.map((i) => `[${i}]`).join('');
+}
+
+function shapeOf(data: unknown): number[] {
+  return isList(data) ? [data.length, ...shapeOf(data[0])] : [];
+}
+
+/** Copies nested arrays into `values`, refusing ragged rows and whatever is not a number. */
+function fill(where: string, name: string, data: unknown, {values, shape}: Table): void {
+  let offset = 0;
+  const visit = (list: unknown, depth: number, path: string): void => {
+    if (!isList(list) || list.length !== shape[depth]) {
+      const found = isList(list) ? `has length ${list.length}` : `is ${show(list)}`;
+      throw new Error(`${where}: ${path} ${found}, but the first one has length ${shape[depth]}.`);
+    }
+    for (let i = 0; i < list.length; i++) {
+      const item = list[i];
+      if (depth + 1 < shape.length) visit(item, depth + 1, `${path}[${i}]`);
+      else if (typeof item === 'number') values[offset++] = item;
+      else refuse(where, `${path}[${i}]`, 'a number', item);
+    }
+  };
+  visit(data, 0, name);
+}
+
+export function checkAllFinite(where: string, name: string, table: Table<ArrayLike<number>>): void {
+  const {values, shape} = table;
+  for (let i = 0; i < values.length; i++) {
+    if (values[i] - values[i] !== 0) {
+      throw new Error(
+        `${where}: ${name}${position(i, shape)} is ${values[i]}. ` +
+          'Remove or impute values that are missing or not finite.',
+      );
+    }
+  }
+}
+
+function checkKind(where: string, name: string, data: unknown): void {
+  if (data instanceof tf.Tensor) {
+    if (data.isDisposed) throw new Error(`${where}: ${name} is a tensor that has been disposed.`);
+    if (data.dtype === 'string') refuse(where, `the dtype of ${name}`, 'numeric', data.dtype);
+  } else if (!isList(data)) {
+    refuse(where, name, 'a tensor or an array of numbers', data);
+  }
+  const shape = data instanceof tf.Tensor ? data.shape : shapeOf(data);
+  if (shape.length === 0 || shape.includes(0)) {
+    throw new Error(`${where}: ${name} has no rows: its shape is ${formatShape(shape)}.`);
+  }
+}
+
+type Storage = Float32ArrayConstructor | Float64ArrayConstructor;
+
+function fromArrays(where: string, name: string, data: unknown, Values: Storage): Table {
+  const shape = shapeOf(data);
+  const table = {shape, values: new Values(tf.util.sizeFromShape(shape))};
+  fill(where, name, data, table);
+  return table;
+}
+
+/** Non-empty, rectangular, finite data in float64, for statistics on the host. */
+export function readTable(where: string, name: string, data: Data): Table<Float64Array> {
+  checkKind(where, name, data);
+  const table =
+    data instanceof tf.Tensor
+      ? {shape: data.shape, values: new Float64Array(data.dataSync())}
+      : fromArrays(where, name, data, Float64Array);
+  checkAllFinite(where, name, table);
+  return table as Table<Float64Array>;
+}
+
+/** The same checks, in float32 and without blocking a GPU, for data that a model will read. */
+export async function readTable32(
+  where: string,
+  name: string,
+  data: Data,
+): Promise<Table<Float32Array>> {
+  checkKind(where, name, data);
+  let table: Table;
+  if (data instanceof tf.Tensor) {
+    const values = await data.data();
+    table = {
+      shape: data.shape,
+      values: values instanceof Float32Array ? values : new Float32Array(values),
+    };
+  } else {
+    table = fromArrays(where, name, data, Float32Array);
+  }
+  checkAllFinite(where, name, table);
+  return table as Table<Float32Array>;
+}
+
+/** `[N][D]` rows in float64. `[N]` counts as `[N, 1]`. */
+export function readRows(where: string, name: string, data: Data): number[][] {
+  const {values, shape} = readTable(where, name, data);
+  if (shape.length > 2) refuse(where, `the shape of ${name}`, '[rows] or [rows, columns]', shape);
+  const width = shape[1] ?? 1;
+  return Array.from({length: shape[0]}, (_, row) =>
+    Array.from(values.subarray(row * width, (row + 1) * width)),
+  );
+}

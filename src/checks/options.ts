@@ -1,0 +1,58 @@
+/** A value as an error message shows it. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return `'${value.slice(0, 60)}'`;
+  if (typeof value === 'function') return 'a function';
+  if (Array.isArray(value)) {
+    return value.length > 8 ? `an array of ${value.length}` : `[${value.map(show).join(', ')}]`;
+  }
+  if (typeof value !== 'object' || value === null) return String(value);
+  const kind = value.constructor?.name ?? 'Object';
+  return kind === 'Object' ? `{${Object.keys(value).join(', ')}}` : `an instance of ${kind}`;
+}
+
+/** Throws "`where`: `name` must be `wanted`, got `value`." */
+export function refuse(where: string, name: string, wanted: string, value: unknown): never {
+  throw new Error(`${where}: ${name} must be ${wanted}, got ${show(value)}.`);
+}
+
+/** Refuses options outside `known`, so that a misspelt one cannot be silently ignored. */
+export function checkOptions(where: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    refuse(where, 'the options', 'an object', options);
+  }
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new Error(`${where}: unknown option '${unknown}'. The options are ${known.join(', ')}.`);
+  }
+}
+
+/** Makes a check that returns its value when it is a finite number that `accepts`. */
+export function numberCheck(wanted: string, accepts: (value: number) => boolean) {
+  return (where: string, name: string, value: unknown): number =>
+    typeof value === 'number' && Number.isFinite(value) && accepts(value)
+      ? value
+      : refuse(where, name, wanted, value);
+}
+
+export const checkFinite = numberCheck('a finite number', () => true);
+export const checkPositive = numberCheck('a positive number', (v) => v > 0);
+export const checkNonNegative = numberCheck('a number ≥ 0', (v) => v >= 0);
+export const checkInteger = numberCheck('an integer', Number.isInteger);
+export const checkCount = numberCheck('a positive integer', (v) => Number.isInteger(v) && v > 0);
+export const checkIndex = numberCheck('an integer ≥ 0', (v) => Number.isInteger(v) && v >= 0);
+export const checkRate = numberCheck('in [0, 1)', (v) => v >= 0 && v < 1);
+export const checkLevel = numberCheck('a probability in (0, 1)', (v) => v > 0 && v < 1);
+
+export function checkChoice<const T>(
+  where: string,
+  name: string,
+  value: unknown,
+  choices: readonly T[],
+): T {
+  if (choices.includes(value as T)) return value as T;
+  return refuse(where, name, `one of ${choices.map(show).join(', ')}`, value);
+}
+
+export function checkFlag(where: string, name: string, value: unknown): boolean {
+  return checkChoice(where, name, value, [true, false]);
+}

@@ -1,0 +1,7 @@
+import * as tf from '@tensorflow/tfjs-core';
+
+/** x · kernel + bias. */
+export function dense(x: tf.Tensor2D, kernel: tf.Tensor2D, bias?: tf.Tensor): tf.Tensor2D {
+  const y = tf.matMul<tf.Tensor2D>(x, kernel);
+  return bias ? tf.add(y, bias) : y;
+}

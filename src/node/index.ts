@@ -1,0 +1,1 @@
+export {useBackend, useFastestBackend, type BackendName} from './backends';
