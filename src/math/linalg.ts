@@ -1,0 +1,53 @@
+import {CholeskyDecomposition, Matrix, solve as solveSystem} from 'ml-matrix';
+
+export type Rows = readonly (readonly number[])[];
+
+/** A variable is redundant when the others leave less than this share of its variance. */
+const SINGULAR_BELOW = 1e-12;
+
+/**
+ * The lower triangular L with LLᵀ = `covariance`, or undefined when that is not positive definite.
+ *
+ * It reads the lower triangle, and factors the correlation matrix, so that the verdict does not
+ * depend on the variables' units.
+ */
+export function cholesky(covariance: Rows): number[][] | undefined {
+  const std = covariance.map((row, i) => Math.sqrt(row[i]));
+  if (!std.every((value) => value > 0 && value < Infinity)) return undefined;
+  const lower = (i: number, j: number) => covariance[i][j] / std[i] / std[j];
+  const correlation = std.map((_, i) => std.map((_, j) => (j <= i ? lower(i, j) : lower(j, i))));
+  if (!correlation.every((row) => row.every(Number.isFinite))) return undefined;
+  const factor = new CholeskyDecomposition(correlation).lowerTriangularMatrix.to2DArray();
+  if (!factor.every((row, i) => row[i] ** 2 > SINGULAR_BELOW)) return undefined;
+  return factor.map((row, i) => row.map((value) => value * std[i]));
+}
+
+/** L⁻¹v for a lower triangular L. The matrix library has no triangular solve. */
+export function solveLower(factor: Rows, vector: ArrayLike<number>): number[] {
+  const solution: number[] = [];
+  factor.forEach((row, i) => solution.push((vector[i] - dot(solution, row)) / row[i]));
+  return solution;
+}
+
+/** vᵀΣ⁻¹v, the squared Mahalanobis length of v, given the Cholesky factor of Σ. */
+export function squaredDistance(factor: Rows, vector: ArrayLike<number>): number {
+  const whitened = solveLower(factor, vector);
+  return dot(whitened, whitened);
+}
+
+/** ln |Σ|, given the Cholesky factor of Σ. */
+export function logDeterminant(factor: Rows): number {
+  return 2 * factor.reduce((total, row, i) => total + Math.log(row[i]), 0);
+}
+
+/** A⁻¹v for a square, regular A. */
+export function solve(matrix: Rows, vector: readonly number[]): number[] {
+  return solveSystem(new Matrix(matrix), Matrix.columnVector(vector)).to1DArray();
+}
+
+/** Σ aᵢbᵢ over the length of `a`. */
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  let total = 0;
+  for (let i = 0; i < a.length; i++) total += a[i] * b[i];
+  return total;
+}
