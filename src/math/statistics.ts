@@ -7,6 +7,16 @@ export function average(values: ArrayLike<number>): number {
   return total / values.length;
 }
 
+/** Σ term(item, index). */
+export function sumOf<T>(items: readonly T[], term: (item: T, index: number) => number): number {
+  return items.reduce((total, item, index) => total + term(item, index), 0);
+}
+
+/** The index of the first largest value. */
+export function argMax(values: readonly number[]): number {
+  return values.reduce((best, value, index) => (value > values[best] ? index : best), 0);
+}
+
 /** A sorted copy, smallest first. */
 export function sorted(values: ArrayLike<number>): Float64Array {
   return Float64Array.from(values).sort();
