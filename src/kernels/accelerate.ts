@@ -1,1 +1,10 @@
-export function accelerate(): void {}
+import {mendGradients} from './stock/mended';
+
+/**
+ * Replaces stock tf.js kernels and gradients that are wrong or slow, for every model in the
+ * process. Call it after importing your backend; calling it again is harmless. `useBackend` and
+ * `useFastestBackend` call it for you.
+ */
+export function accelerate(): void {
+  mendGradients();
+}

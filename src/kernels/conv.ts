@@ -1,10 +1,23 @@
 import * as tf from '@tensorflow/tfjs-core';
+import {dilatedInputGradient, dilatedKernelGradient} from './conv-gradients';
+import {convInfo, type ConvGeometry} from './geometry';
+import {runOp} from './op';
 
-/** How a kernel slides over a channels-last image. */
-export interface ConvGeometry {
-  strides: [number, number];
-  dilations: [number, number];
-  padding: 'same' | 'valid';
+export type {ConvGeometry};
+
+function convolve(x: tf.Tensor4D, kernel: tf.Tensor4D, geometry: ConvGeometry): tf.Tensor4D {
+  const {strides, padding, dilations} = geometry;
+  const forward = () => tf.conv2d(x, kernel, strides, padding, 'NHWC', dilations);
+  if (dilations.every((rate) => rate === 1)) return forward();
+  const info = convInfo(x, kernel, geometry);
+  return runOp({x, kernel}, () => ({
+    value: forward(),
+    save: [x, kernel],
+    gradients: (dy, [x, kernel]) => ({
+      x: () => dilatedInputGradient(dy, kernel as tf.Tensor4D, info),
+      kernel: () => dilatedKernelGradient(x as tf.Tensor4D, dy, info),
+    }),
+  }));
 }
 
 /** x ∗ kernel + bias, differentiable on every backend. */
@@ -14,6 +27,6 @@ export function conv2d(
   geometry: ConvGeometry,
   bias?: tf.Tensor,
 ): tf.Tensor4D {
-  const y = tf.conv2d(x, kernel, geometry.strides, geometry.padding, 'NHWC', geometry.dilations);
+  const y = convolve(x, kernel, geometry);
   return bias ? tf.add(y, bias) : y;
 }

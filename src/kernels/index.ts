@@ -1,3 +1,7 @@
+import {addMissingKernels} from './stock/missing';
+
+export {accelerate} from './accelerate';
+export {checkTrainable} from './check-trainable';
 export {conv2d, type ConvGeometry} from './conv';
 export {dense} from './dense';
 export {flipoutConv2d, flipoutDense, type FlipoutKernel} from './flipout';
@@ -5,4 +9,5 @@ export {convBlock, denseBlock, type Epilogue} from './inference-block';
 export {normalKl} from './normal-kl';
 export {normalize, renormalize, type RenormLimits, type RenormState} from './renorm';
 export {MIN_STD, softplus, stdFromRho} from './softplus';
-export {accelerate} from './accelerate';
+
+addMissingKernels();

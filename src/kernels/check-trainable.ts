@@ -1,0 +1,19 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {isKernelReplaced} from './stock/registry';
+
+/** Refuses to train stock layers whose gradient on the active backend would be silently wrong. */
+export function checkTrainable(layerClassNames: Iterable<string>): void {
+  if (tf.getBackend() !== 'wasm') return;
+  for (const name of layerClassNames) {
+    if (/^MaxPooling[12]D$/.test(name) && !isKernelReplaced(tf.MaxPoolGrad, 'wasm')) {
+      throw new Error(
+        `The wasm backend's gradient of ${name} is wrong. Call bayes.accelerate() to replace it.`,
+      );
+    }
+    if (/^(Conv3D|Conv3DTranspose|MaxPooling3D)$/.test(name)) {
+      throw new Error(
+        `The wasm backend's gradient of ${name} is wrong. Train this model on another backend.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import * as tf from '@tensorflow/tfjs';
+import {accelerate} from 'tfjs-bayes';
+import {leakedBy, onEachBackend} from '../support/backends';
+import {expectClose} from '../support/close';
+import {
+  convCases,
+  expectSame,
+  expectTrueGradients,
+  normals,
+  onCpu,
+  valueAndGradients,
+} from './support';
+
+/** Distinct negative values, far enough apart for a finite difference to keep each maximum. */
+function negatives(shape) {
+  const size = tf.util.sizeFromShape(shape);
+  return tf.tensor(
+    Float32Array.from({length: size}, (_, i) => -1 - ((i * 101) % size) / 8),
+    shape,
+  );
+}
+
+const windows = [
+  [2, 2, 'valid'],
+  [2, 2, 'same'],
+  [3, 2, 'same'],
+  [3, 1, 'same'],
+  [2, 4, 'same'],
+  [[2, 3], [1, 2], 'valid'],
+];
+
+onEachBackend(() => {
+  test.each(convCases)('tf.conv2d: $name', async ({input, kernel, geometry}) => {
+    const f = (x, w) =>
+      tf.conv2d(x, w, geometry.strides, geometry.padding, 'NHWC', geometry.dilations);
+    const inputs = [normals(input), normals(kernel)];
+    expectTrueGradients(f, inputs, 1);
+    expectSame(valueAndGradients(f, inputs), await onCpu(() => valueAndGradients(f, inputs)));
+    expect(await leakedBy(() => valueAndGradients(f, inputs))).toBe(0);
+  });
+
+  test.each(windows)('tf.maxPool of negative values: size %j, strides %j, %s', (...window) => {
+    expectTrueGradients((x) => tf.maxPool(x, ...window), [negatives([2, 7, 6, 5])]);
+  });
+
+  test('tf.maxPool gives a tie to its first pixel alone', () => {
+    const gradient = tf.grad((x) => tf.maxPool(x, 2, 2, 'valid'))(tf.zeros([1, 2, 2, 1]));
+    expectClose(gradient, [1, 0, 0, 0]);
+  });
+
+  test.each(windows)('tf.avgPool: size %j, strides %j, %s', (...window) => {
+    expectTrueGradients((x) => tf.avgPool(x, ...window), [normals([2, 7, 6, 5])], 1);
+  });
+
+  test.each([
+    [1, 'same'],
+    [2, 'same'],
+    [2, 'valid'],
+  ])('tf.depthwiseConv2d: stride %d, %s', (stride, padding) => {
+    const f = (x, w) => tf.depthwiseConv2d(x, w, stride, padding);
+    expectTrueGradients(f, [normals([2, 7, 6, 3]), normals([3, 2, 3, 2])], 1);
+  });
+
+  test.each([0, 1])('tf.gather with repeated indices on axis %d', (axis) => {
+    const indices = tf.tensor1d([2, 0, 2, 3], 'int32');
+    expectTrueGradients((x) => tf.gather(x, indices, axis), [normals([5, 4, 3])], 1);
+  });
+
+  test('stock convolution, pooling and embedding layers train as on cpu', async () => {
+    const train = async () => {
+      const model = tf.sequential({
+        layers: [
+          tf.layers.embedding({inputShape: [12], inputDim: 5, outputDim: 4}),
+          tf.layers.conv1d({filters: 6, kernelSize: 3, dilationRate: 2, padding: 'same'}),
+          tf.layers.reshape({targetShape: [6, 6, 2]}),
+          tf.layers.conv2d({filters: 3, kernelSize: 3, padding: 'same'}),
+          tf.layers.leakyReLU(),
+          tf.layers.maxPooling2d({poolSize: 2}),
+          tf.layers.conv2d({filters: 5, kernelSize: 2, activation: 'relu'}),
+          tf.layers.flatten(),
+          tf.layers.dense({units: 2}),
+        ],
+      });
+      model.setWeights(model.weights.map((w) => tf.mul(normals(w.shape), 0.3)));
+      model.compile({optimizer: tf.train.sgd(0.1), loss: 'meanSquaredError'});
+      const x = tf.tensor(
+        Float32Array.from({length: 48}, (_, i) => (i * i + (i >> 2)) % 5),
+        [4, 12],
+      );
+      for (let step = 0; step < 3; step++) await model.trainOnBatch(x, normals([4, 2]));
+      return model.getWeights().map((w) => ({shape: w.shape, values: w.dataSync()}));
+    };
+    expectSame(await train(), await onCpu(train));
+  });
+
+  test('accelerate() replaces nothing twice', () => {
+    const registered = () => [
+      ...tf.getKernelsForBackend(tf.getBackend()),
+      tf.getGradient('Conv2D'),
+    ];
+    const before = new Set(registered());
+    accelerate();
+    expect(registered().filter((config) => !before.has(config))).toEqual([]);
+  });
+});
