@@ -1,0 +1,158 @@
+import {range} from 'd3-array';
+import type {Data} from '../checks/data';
+import {checkChoice, checkCount, checkOptions, numberCheck, refuse} from '../checks/options';
+import {CONTROLS, Pacer, type Controls} from '../checks/progress';
+import {dot} from '../math/linalg';
+import {normalPdf} from '../math/special';
+import {average, sampleMoments} from '../math/statistics';
+import {Rng} from '../random/rng';
+import {resolveSeed} from '../random/seed';
+import type {Bijection, Bound} from './bounds';
+import {ascend, type Fit} from './elbo-ascent';
+import {runInLockstep, type Task} from './lockstep';
+import {nutsStep} from './nuts-step';
+import {checkResultSize, init, readInitial} from './start';
+import {readTarget, type Target} from './target';
+import type {VariationalGaussian} from './variational-gaussian';
+import {warmUp, type Warmup} from './warmup';
+
+export interface AdviOptions extends Controls {
+  /** A point `[D]` with a finite density. */
+  initial: Data;
+  /** `[low, high]` or `null` for each parameter. The target never sees a point outside. */
+  bounds?: readonly Bound[];
+  /** `'fullRank'` also fits correlations, for up to 1,000 parameters. Default: `'meanField'`. */
+  method?: 'meanField' | 'fullRank';
+  /** Optimisation steps, of two gradients each. Default: 2000. */
+  steps?: number;
+  /** The size of the first steps, in standard deviations of the fit; below 1. Default: 0.1. */
+  learningRate?: number;
+  /** Draws to return. Default: 1000. */
+  samples?: number;
+  seed?: number;
+}
+
+/** A fitted approximation, in the user's units. Plain data. */
+export interface Approximation {
+  /** [samples][D], independent draws. */
+  samples: number[][];
+  /** [D] */
+  mean: number[];
+  std: number[];
+  /** [D][D], for `'fullRank'`. With bounds it is estimated from draws. */
+  covariance?: number[][];
+  /** A lower bound on ln ∫ exp(target), in nats: the mean of the last quarter of `elboTrace`. */
+  elbo: number;
+  /** A noisy estimate from each step. */
+  elboTrace: number[];
+  /** Whether the ELBO's gradient had vanished. It does not say that the fit is close. */
+  converged: boolean;
+  /** What looks wrong and what to try. Empty after a healthy run. */
+  warnings: string[];
+}
+
+const OPTIONS = ['initial', 'bounds', 'method', 'steps', 'learningRate', 'samples', 'seed'];
+const MOST_FULL_RANK_DIMENSIONS = 1000;
+const COVARIANCE_DRAWS = 4000;
+const checkLearningRate = numberCheck('in (0, 1)', (rate) => rate > 0 && rate < 1);
+
+/**
+ * Gradient ascent crawls over a distance of many standard deviations, and the mode can be far from
+ * the mass, so a few short trajectories find the place and the scales to start from.
+ */
+const APPROACH: Warmup = {
+  step: nutsStep(4),
+  warmup: 80,
+  targetAcceptance: 0.8,
+  massMatrix: 'diagonal',
+};
+
+// The trapezoid rule for expectations under a unit Gaussian.
+const NODES = range(-10, 10.1, 0.25);
+const WEIGHTS = NODES.map((z) => 0.25 * normalPdf(z));
+
+function marginal(gaussian: VariationalGaussian, bijection: Bijection, i: number) {
+  const [centre, width] = [gaussian.mean[i], Math.sqrt(gaussian.covariance(i, i))];
+  const values = NODES.map((z) => bijection.constrainOne(i, centre + width * z));
+  const mean = dot(WEIGHTS, values);
+  const squares = values.map((value) => (value - mean) ** 2);
+  return {mean, std: Math.sqrt(dot(WEIGHTS, squares))};
+}
+
+function warningsFor({converged, elboTrace}: Fit, steps: number): string[] {
+  const warnings = [];
+  if (elboTrace.length < steps) {
+    warnings.push(
+      `${steps - elboTrace.length} of ${steps} steps met a density that is not finite and were ` +
+        'skipped, so the fit may be biased. Give bounds for parameters with a limited range.',
+    );
+  }
+  if (!converged) warnings.push('The ELBO was still rising. Raise steps.');
+  return warnings;
+}
+
+function describe(gaussian: VariationalGaussian, bijection: Bijection, count: number, rng: Rng) {
+  const draw = () =>
+    Array.from(bijection.constrain(gaussian.at(gaussian.mean.map(() => rng.normal()))));
+  const marginals = range(gaussian.mean.length).map((i) => marginal(gaussian, bijection, i));
+  const summary = {
+    samples: range(count).map(draw),
+    mean: marginals.map(({mean}) => mean),
+    std: marginals.map(({std}) => std),
+  };
+  if (!gaussian.isFullRank) return summary;
+  const covariance =
+    bijection.bounded.length > 0
+      ? sampleMoments(range(COVARIANCE_DRAWS).map(draw)).covariance
+      : marginals.map((_, i) => marginals.map((_, j) => gaussian.covariance(i, j)));
+  return {...summary, covariance};
+}
+
+/**
+ * Automatic differentiation variational inference (Kucukelbir et al. 2017): fits a Gaussian q to a
+ * log density by maximising ELBO = E_q[ln p(θ) − ln q(θ)]. Bounded parameters are Gaussian in their
+ * logit or logarithm.
+ *
+ * `'meanField'` understates the widths of correlated parameters. Neither method sees a second mode.
+ *
+ * @example
+ * const {mean, covariance} = await advi(logDensity, {initial: [0, 0], method: 'fullRank', seed: 1});
+ */
+export async function advi(target: Target, options: AdviOptions): Promise<Approximation> {
+  const where = 'advi';
+  const density = readTarget(where, target);
+  checkOptions(where, options, [...OPTIONS, ...CONTROLS]);
+  const {method = 'meanField', steps = 2000, learningRate = 0.1, samples = 1000} = options;
+  const isFullRank = checkChoice(where, 'method', method, ['meanField', 'fullRank']) === 'fullRank';
+  checkCount(where, 'steps', steps);
+  checkLearningRate(where, 'learningRate', learningRate);
+  const {bijection, positions, isShared} = readInitial(where, options.initial, options.bounds);
+  if (!isShared) refuse(where, 'initial', 'one point, [D]', options.initial);
+  const size = positions[0].length;
+  if (isFullRank && size > MOST_FULL_RANK_DIMENSIONS) {
+    refuse(where, 'method', `'meanField' beyond ${MOST_FULL_RANK_DIMENSIONS} parameters`, method);
+  }
+  checkResultSize(where, 'samples × parameters', checkCount(where, 'samples', samples) * size);
+  const rng = new Rng(resolveSeed(where, options.seed), where);
+  const pacer = new Pacer(where, options);
+  const progress = {stage: 'optimising', done: 0, total: APPROACH.warmup + steps};
+
+  function* run(): Task<Fit> {
+    const start = yield* init(where, 'initial', positions[0], rng);
+    const near = yield* warmUp(start, APPROACH, rng, progress);
+    return yield* ascend(near, {isFullRank, steps, learningRate}, rng, progress);
+  }
+
+  const [fit] = (await runInLockstep({density, bijection}, [run()], pacer, progress)).results;
+  const {gaussian, elboTrace, converged} = fit;
+  const summary = describe(gaussian, bijection, samples, rng);
+  if (elboTrace.length < steps / 2 || !summary.std.every(Number.isFinite)) {
+    throw new Error(
+      `${where}: the fit failed, with ${steps - elboTrace.length} of ${steps} steps meeting a ` +
+        'density that is not finite. Give bounds for parameters with a limited range, and check ' +
+        'that the density can be normalised.',
+    );
+  }
+  const elbo = average(elboTrace.slice(Math.floor(0.75 * elboTrace.length)));
+  return {...summary, elbo, elboTrace, converged, warnings: warningsFor(fit, steps)};
+}

@@ -1,0 +1,5 @@
+export {advi, type AdviOptions, type Approximation} from './advi';
+export type {Bound} from './bounds';
+export type {ChainReport, Chains} from './report';
+export {hmc, nuts, type HmcOptions, type NutsOptions} from './samplers';
+export type {Target} from './target';

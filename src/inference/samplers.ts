@@ -1,0 +1,61 @@
+import {checkCount, checkOptions} from '../checks/options';
+import {runChains, SAMPLER_OPTIONS, type SamplerOptions} from './chains';
+import {hmcStep} from './hmc-step';
+import {nutsStep} from './nuts-step';
+import type {Chains} from './report';
+import {readTarget, type BatchDensity, type Target} from './target';
+
+export interface NutsOptions extends SamplerOptions {
+  /** A trajectory has fewer than 2^maxDepth leapfrog steps. Default: 10. */
+  maxDepth?: number;
+}
+
+export interface HmcOptions extends SamplerOptions {
+  /** Leapfrog steps per transition. Default: 16. */
+  steps?: number;
+}
+
+/** `nuts` on a density that takes one point of every unfinished chain in each call. */
+export async function batchedNuts(
+  where: string,
+  density: BatchDensity,
+  options: NutsOptions,
+): Promise<Chains> {
+  checkOptions(where, options, [...SAMPLER_OPTIONS, 'maxDepth']);
+  const maxDepth = checkCount(where, 'maxDepth', options.maxDepth ?? 10);
+  return runChains(where, density, nutsStep(maxDepth), options);
+}
+
+/** `hmc` on a density that takes one point of every unfinished chain in each call. */
+export async function batchedHmc(
+  where: string,
+  density: BatchDensity,
+  options: HmcOptions,
+): Promise<Chains> {
+  checkOptions(where, options, [...SAMPLER_OPTIONS, 'steps']);
+  const steps = checkCount(where, 'steps', options.steps ?? 16);
+  return runChains(where, density, hmcStep(steps), options);
+}
+
+/**
+ * Samples a log density with the No-U-Turn sampler: Hamiltonian Monte Carlo whose trajectories
+ * double until they turn back (Hoffman and Gelman 2014; multinomial form, Betancourt 2017).
+ *
+ * Warm-up tunes each chain's step size and mass matrix, so parameters stay in their own units.
+ * Read `warnings` before you trust the samples.
+ *
+ * @example
+ * const logDensity = (theta) => tf.mul(-0.5, tf.sum(tf.square(theta)));
+ * const {samples, rHat, warnings} = await nuts(logDensity, {initial: [0, 0], seed: 1});
+ */
+export async function nuts(target: Target, options: NutsOptions): Promise<Chains> {
+  return batchedNuts('nuts', readTarget('nuts', target), options);
+}
+
+/**
+ * Samples a log density with Hamiltonian Monte Carlo (Neal 2011): `steps` leapfrog steps, then a
+ * Metropolis test. It is tuned and reported like `nuts`, and has a fixed cost per draw.
+ */
+export async function hmc(target: Target, options: HmcOptions): Promise<Chains> {
+  return batchedHmc('hmc', readTarget('hmc', target), options);
+}
