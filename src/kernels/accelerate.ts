@@ -1,4 +1,7 @@
+import {fuseAdam} from './stock/adam';
 import {mendGradients} from './stock/mended';
+import {replaceWasmElementwise} from './stock/wasm-elementwise';
+import {replaceWasmProducts} from './stock/wasm-products';
 
 /**
  * Replaces stock tf.js kernels and gradients that are wrong or slow, for every model in the
@@ -7,4 +10,7 @@ import {mendGradients} from './stock/mended';
  */
 export function accelerate(): void {
   mendGradients();
+  replaceWasmProducts();
+  replaceWasmElementwise();
+  fuseAdam();
 }

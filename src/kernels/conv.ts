@@ -2,6 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {dilatedInputGradient, dilatedKernelGradient} from './conv-gradients';
 import {convInfo, type ConvGeometry} from './geometry';
 import {runOp} from './op';
+import * as simd from './simd';
 
 export type {ConvGeometry};
 
@@ -27,6 +28,8 @@ export function conv2d(
   geometry: ConvGeometry,
   bias?: tf.Tensor,
 ): tf.Tensor4D {
+  const info = convInfo(x, kernel, geometry);
+  if (simd.takesConv(info, x, kernel, bias)) return simd.conv2d(x, kernel, info, bias);
   const y = convolve(x, kernel, geometry);
   return bias ? tf.add(y, bias) : y;
 }

@@ -1,7 +1,26 @@
 import * as tf from '@tensorflow/tfjs-core';
+import * as simd from './simd';
 
 /** x · kernel + bias. */
 export function dense(x: tf.Tensor2D, kernel: tf.Tensor2D, bias?: tf.Tensor): tf.Tensor2D {
+  if (x.rank === 2 && simd.takesMatMul(x, kernel, {bias})) return simd.dense(x, kernel, bias);
   const y = tf.matMul<tf.Tensor2D>(x, kernel);
   return bias ? tf.add(y, bias) : y;
+}
+
+/** The product of row-major [m, k] and [k, n] arrays, each stored the other way if transposed. */
+export function matMulArrays(
+  a: Float32Array,
+  b: Float32Array,
+  [m, k, n]: [number, number, number],
+  {transposeA = false, transposeB = false} = {},
+): Float32Array {
+  if (a.length === m * k && b.length === k * n && m * k * n > 0 && simd.hasSimd()) {
+    return simd.matMulArrays(a, b, [m, k, n], {transposeA, transposeB});
+  }
+  return tf.tidy(() => {
+    const left = tf.tensor2d(a, transposeA ? [k, m] : [m, k]);
+    const right = tf.tensor2d(b, transposeB ? [n, k] : [k, n]);
+    return tf.matMul(left, right, transposeA, transposeB).dataSync<'float32'>();
+  });
 }

@@ -17,6 +17,12 @@ export function convInfo(x: tf.Tensor4D, kernel: tf.Tensor, geometry: ConvGeomet
   return tf.backend_util.computeConv2DInfo(x.shape, shape, strides, dilations, padding);
 }
 
+export function poolInfo(x: tf.Tensor, attrs: tf.MaxPoolAttrs): ConvInfo {
+  const {filterSize, strides, pad, dimRoundingMode} = attrs;
+  const shape = x.shape as Shape4D;
+  return tf.backend_util.computePool2DInfo(shape, filterSize, strides, 1, pad, dimRoundingMode);
+}
+
 /** The rows and columns of the padded image that the windows cover. */
 export function coveredSize(info: ConvInfo): [number, number] {
   return [
@@ -38,4 +44,16 @@ export function reframe(
     [0, 0],
   ]);
   return tf.slice(padded, [0, Math.max(-top, 0), Math.max(-left, 0), 0], [-1, height, width, -1]);
+}
+
+/** Whether a kernel and bias fit an image and leave an output. tf.js reports what does not. */
+export function isSound(info: ConvInfo, bias?: tf.Tensor): boolean {
+  const {inShape, filterShape, outHeight, outWidth, outChannels} = info;
+  const ranks = inShape.length === 4 && filterShape.length === 4 && (!bias || bias.rank === 1);
+  const channels = filterShape[2] === info.inChannels && (!bias || bias.size === outChannels);
+  return ranks && channels && outHeight > 0 && outWidth > 0;
+}
+
+export function multiplyAdds(info: ConvInfo): number {
+  return info.batchSize * info.outHeight * info.outWidth * tf.util.sizeFromShape(info.filterShape);
 }

@@ -1,5 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {conv2d, type ConvGeometry} from './conv';
+import {convInfo} from './geometry';
+import * as simd from './simd';
 
 /** What follows a product in one pass. Nothing here needs a gradient. */
 export interface Epilogue {
@@ -18,6 +20,11 @@ export function convBlock(
   geometry: ConvGeometry,
   {bias, slope, pool}: Epilogue & {pool: boolean},
 ): tf.Tensor4D {
+  const info = convInfo(x, kernel, geometry);
+  const poolable = !pool || Math.min(info.outHeight, info.outWidth) >= 2;
+  if (poolable && simd.takesConv(info, x, kernel, bias)) {
+    return simd.convBlock(x, kernel, info, {bias, slope, pool});
+  }
   const y = conv2d(x, kernel, geometry, bias);
   return activate(pool ? tf.maxPool(y, 2, 2, 'valid') : y, slope);
 }
@@ -28,6 +35,7 @@ export function denseBlock(
   kernels: tf.Tensor3D,
   {bias, slope}: Epilogue,
 ): tf.Tensor3D {
+  if (simd.takesMatMul(x, kernels, {bias})) return simd.matMul(x, kernels, {bias, slope});
   const y = tf.matMul<tf.Tensor3D>(x, kernels);
   return activate(bias ? tf.add<tf.Tensor3D>(y, bias) : y, slope);
 }

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import * as simd from './simd';
 
 /**
  * Σ KL(N(mean, std²) ‖ N(priorMean, priorStd²)), differentiable in every tensor.
@@ -10,6 +11,10 @@ export function normalKl(
   priorMean: tf.Tensor | number,
   priorStd: tf.Tensor | number,
 ): tf.Scalar {
+  const fixed = typeof priorMean === 'number' && typeof priorStd === 'number';
+  if (fixed && tf.util.arraysEqual(mean.shape, std.shape) && simd.takes(mean.size, mean, std)) {
+    return simd.normalKl(mean, std, priorMean, priorStd);
+  }
   const ratio = tf.div(std, priorStd);
   const shift = tf.div(tf.sub(mean, priorMean), priorStd);
   const quadratic = tf.mul(0.5, tf.sub(tf.add(tf.square(ratio), tf.square(shift)), 1));

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import * as simd from './simd';
 
 /** One value per channel, the last axis. */
 export interface RenormState {
@@ -14,6 +15,13 @@ export interface RenormLimits {
   dMax: number;
 }
 
+export interface Renormalized {
+  output: tf.Tensor;
+  /** The batch's statistics, for the moving averages: take no gradient through them. */
+  mean: tf.Tensor;
+  variance: tf.Tensor;
+}
+
 const stopGradient = tf.customGrad((x) => ({
   value: tf.clone(x as tf.Tensor),
   gradFunc: (dy: tf.Tensor) => tf.zerosLike(dy),
@@ -23,11 +31,12 @@ const stopGradient = tf.customGrad((x) => ({
  * Batch renormalization in training (Ioffe 2017): γ·(r·(x − μ_B)/σ_B + d) + β, with r and d
  * constants to the gradient. Also returns the batch's mean and (biased) variance.
  */
-export function renormalize(
-  x: tf.Tensor,
-  state: RenormState,
-  {rMax, dMax}: RenormLimits,
-): {output: tf.Tensor; mean: tf.Tensor; variance: tf.Tensor} {
+export function renormalize(x: tf.Tensor, state: RenormState, limits: RenormLimits): Renormalized {
+  const {rMax, dMax} = limits;
+  const perChannel = [state.gamma, state.beta, state.movingMean, state.movingVariance];
+  if (perChannel.every((t) => t.rank === 1 && t.size === x.shape[x.rank - 1])) {
+    if (simd.takes(x.size, x)) return simd.renormalize(x, state, limits);
+  }
   const {mean, variance} = tf.moments(x, [...x.shape.keys()].slice(0, -1));
   const std = tf.sqrt(tf.add(variance, state.epsilon));
   const movingStd = tf.sqrt(tf.add(state.movingVariance, state.epsilon));

@@ -12,11 +12,11 @@ const PACKAGES: Record<BackendName, string[]> = {
   cpu: ['@tensorflow/tfjs-backend-cpu'],
 };
 
-/** Node 23 dropped these two, which tfjs-node calls in every op. */
+/** tfjs-node's ops call these two. From Node 23 one is gone and the other prints a warning. */
 function restoreUtilHelpers(): void {
-  const helpers = util as unknown as Record<string, unknown>;
-  helpers.isNullOrUndefined ??= (value: unknown) => value == null;
-  helpers.isArray ??= Array.isArray;
+  if ('isNullOrUndefined' in util) return;
+  const isNullOrUndefined = (value: unknown) => value == null;
+  Object.assign(util, {isNullOrUndefined, isArray: Array.isArray});
 }
 
 /** Switches to a registered backend and runs one op, since some only fail then. */

@@ -1,15 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {dilatedInputGradient, dilatedKernelGradient} from '../conv-gradients';
-import {coveredSize, reframe, type ConvInfo, type Shape4D} from '../geometry';
+import {coveredSize, poolInfo, reframe} from '../geometry';
 import {runKernel} from '../op';
+import {simdTakes} from '../simd/compute';
+import * as pool from '../simd/pool';
 import {replaceGradient, replaceKernel} from './registry';
 import {maxPoolGradient} from './windows';
-
-function poolInfo(x: tf.Tensor, attrs: tf.MaxPoolGradAttrs | tf.AvgPoolAttrs): ConvInfo {
-  const {filterSize, strides, pad, dimRoundingMode} = attrs;
-  const shape = x.shape as Shape4D;
-  return tf.backend_util.computePool2DInfo(shape, filterSize, strides, 1, pad, dimRoundingMode);
-}
 
 /** For each of `count` windows along an axis, its size over the part of it inside the image. */
 function overhang(count: number, size: number, stride: number, pad: number, extent: number) {
@@ -34,9 +30,11 @@ function sameAvgPoolGradient(x: tf.Tensor4D, dy: tf.Tensor, attrs: tf.AvgPoolAtt
 /** Replaces the stock gradients that are wrong, or that refuse dilation. */
 export function mendGradients(): void {
   // The stock kernel misses the maximum of a window that is all negative.
-  replaceKernel<tf.MaxPoolGradAttrs>(tf.MaxPoolGrad, 'wasm', ({input, dy}, attrs) =>
-    maxPoolGradient(input, dy, poolInfo(input, attrs)),
-  );
+  replaceKernel<tf.MaxPoolGradAttrs>(tf.MaxPoolGrad, 'wasm', ({input, dy}, attrs) => {
+    const info = poolInfo(input, attrs);
+    const fast = pool.windowsInside(info) && simdTakes(input.size, input, dy);
+    return (fast ? pool.maxPoolGradient : maxPoolGradient)(input, dy, info);
+  });
   replaceGradient<tf.AvgPoolAttrs>(tf.AvgPool, (dy, [x], attrs) => {
     if (attrs.pad !== 'same' || tf.getBackend() === 'tensorflow') return undefined;
     return {x: () => sameAvgPoolGradient(x as tf.Tensor4D, dy, attrs)};

@@ -10,11 +10,11 @@ type Gradient<A> = (
 
 // The registries are global, and one process may hold both our ESM and our CJS build.
 const OURS = Symbol.for('tfjs-bayes.replacement');
-const isOurs = (config?: object) => config !== undefined && OURS in config;
+export const isOurs = (entry?: object): boolean => entry !== undefined && OURS in entry;
+export const markOurs = <T extends object>(entry: T): T => Object.assign(entry, {[OURS]: true});
 
 export const isKernelReplaced = (name: string, backend: string): boolean =>
   isOurs(tf.getKernel(name, backend));
-export const isGradientReplaced = (name: string): boolean => isOurs(tf.getGradient(name));
 
 /** Registers a kernel unless the backend has one. The backend may be imported later. */
 export function addKernel<A>(
@@ -35,7 +35,7 @@ export function replaceKernel<A>(name: string, backend: string, kernel: Kernel<A
   const kernelFunc: tf.KernelFunc = (call) =>
     kernel(call.inputs as Record<string, tf.Tensor>, call.attrs as A) ?? stock.kernelFunc(call);
   tf.unregisterKernel(name, backend);
-  tf.registerKernel(Object.assign({[OURS]: true}, stock, {kernelFunc}));
+  tf.registerKernel(markOurs({...stock, kernelFunc}));
 }
 
 /** Puts `gradient` in front of a stock one, once. It receives what the stock one saves. */
@@ -45,5 +45,5 @@ export function replaceGradient<A>(name: string, gradient: Gradient<A>): void {
   const gradFunc: tf.GradConfig['gradFunc'] = (dy, saved, attrs) =>
     gradient(dy as tf.Tensor, saved, attrs as A) ?? stock.gradFunc(dy, saved, attrs);
   tf.unregisterGradient(name);
-  tf.registerGradient(Object.assign({[OURS]: true}, stock, {gradFunc}));
+  tf.registerGradient(markOurs({...stock, gradFunc}));
 }

@@ -1,0 +1,159 @@
+import * as tf from '@tensorflow/tfjs';
+import fc from 'fast-check';
+import * as kernels from '../../src/kernels';
+import {Rng} from '../../src/random/rng';
+import {leakedBy} from '../support/backends';
+import {convCases, expectSame, normals, onCpu, valueAndGradients} from './support';
+
+/** The cpu backend always takes the plain formula, so it is what every fast path is held to. */
+async function expectPlainResult(f, inputs, tolerance?) {
+  const expected = await onCpu(() => valueAndGradients(f, inputs));
+  expectSame(valueAndGradients(f, inputs), expected, tolerance);
+  expect(await leakedBy(() => valueAndGradients(f, inputs))).toBe(0);
+}
+
+async function expectPlainValue(f) {
+  const run = () => tf.tidy(() => [f()].map((t) => ({shape: t.shape, values: t.dataSync()})));
+  expectSame(run(), await onCpu(run));
+}
+
+/** Flipout's signs for a batch and a kernel of these shapes. */
+function signsFor(input, kernel) {
+  const [rng, [inputs, outputs]] = [new Rng(5), kernel.slice(-2)];
+  return {inputSigns: rng.signs(input[0] * inputs), outputSigns: rng.signs(input[0] * outputs)};
+}
+
+const loose = {absolute: 1e-3, relative: 1e-4};
+
+export function convolutionTests(cases = convCases) {
+  describe.each(cases)('$name', ({input, kernel, geometry}) => {
+    const bias = () => normals([kernel[3]]);
+
+    test('conv2d', async () => {
+      const f = (x, w, b) => kernels.conv2d(x, w, geometry, b);
+      await expectPlainResult(f, [normals(input), normals(kernel), bias()], loose);
+    });
+
+    test('flipoutConv2d', async () => {
+      const signs = signsFor(input, kernel);
+      const f = (x, mean, perturbation, b) =>
+        kernels.flipoutConv2d(x, {mean, perturbation, ...signs}, geometry, b);
+      await expectPlainResult(
+        f,
+        [normals(input), normals(kernel), normals(kernel, 1), bias()],
+        loose,
+      );
+    });
+
+    test('convBlock', async () => {
+      const block = (epilogue) =>
+        kernels.convBlock(normals(input), normals(kernel), geometry, epilogue);
+      const [, height, width] = block({slope: 1, pool: false}).shape;
+      await expectPlainValue(() => block({slope: 0, pool: false}));
+      await expectPlainValue(() =>
+        block({bias: bias(), slope: 0.2, pool: height > 1 && width > 1}),
+      );
+    });
+  });
+}
+
+/** Every op of src/kernels against its plain formula, on the active backend. */
+export function formulaTests() {
+  convolutionTests();
+
+  test('convolutions of random shapes', async () => {
+    const size = (max) => fc.integer({min: 1, max});
+    const shapes = fc.tuple(
+      size(9),
+      size(9),
+      size(6),
+      size(10),
+      size(4),
+      size(4),
+      size(3),
+      size(3),
+    );
+    const property = fc.asyncProperty(
+      shapes,
+      fc.boolean(),
+      fc.boolean(),
+      (sizes, same, dilated) => {
+        const [height, width, inputs, outputs, down, across, ...steps] = sizes;
+        const [strides, dilations] = dilated ? [[1, 1], steps] : [steps, [1, 1]];
+        const geometry = {strides, dilations, padding: same ? 'same' : 'valid'};
+        const reach = [down, across].map((taps, i) => (same ? 0 : (taps - 1) * dilations[i]));
+        const x = normals([2, height + reach[0], width + reach[1], inputs]);
+        const f = (x, w) => kernels.conv2d(x, w, geometry);
+        return expectPlainResult(f, [x, normals([down, across, inputs, outputs])]);
+      },
+    );
+    await fc.assert(property, {seed: 1, numRuns: 25});
+  });
+
+  describe.each([
+    [1, 1, 1],
+    [7, 5, 3],
+    [4, 16, 8],
+    [9, 300, 130],
+    [1100, 3, 2],
+    [2, 1100, 9],
+  ])('[%d, %d] by %d units', (rows, inputs, units) => {
+    const [x, kernel] = [
+      [rows, inputs],
+      [inputs, units],
+    ];
+
+    test('dense', () =>
+      expectPlainResult(
+        kernels.dense,
+        [x, kernel, [units]].map((s) => normals(s)),
+        loose,
+      ));
+
+    test('flipoutDense', () => {
+      const f = (input, mean, perturbation, b) =>
+        kernels.flipoutDense(input, {mean, perturbation, ...signsFor(x, kernel)}, b);
+      return expectPlainResult(f, [x, kernel, kernel, [units]].map(normals), loose);
+    });
+
+    test.each([1, 3])('denseBlock of 3 draws on %d inputs', (count) => {
+      const epilogue = {bias: normals([units]), slope: 0.1};
+      return expectPlainValue(() =>
+        kernels.denseBlock(normals([count, ...x]), normals([3, ...kernel]), epilogue),
+      );
+    });
+  });
+
+  test('normalKl', async () => {
+    const std = tf.exp(tf.sub(tf.mul(normals([37, 3], 1), 4), 5));
+    await expectPlainResult((m, s) => kernels.normalKl(m, s, 0.3, 2), [normals([37, 3]), std]);
+    const priors = [normals([37, 3], 2), tf.scalar(0.7)];
+    await expectPlainResult(kernels.normalKl, [normals([37, 3]), std, ...priors]);
+  });
+
+  describe.each([[[6, 1]], [[5, 7]], [[3, 5, 4, 6]], [[2, 30, 30, 5]]])(
+    'renormalize %j',
+    (shape) => {
+      test.each([
+        {rMax: 1, dMax: 0},
+        {rMax: 1.5, dMax: 0.5},
+      ])('within %j', async (limits) => {
+        const each = (key) => normals([shape.at(-1)], key);
+        const moving = {
+          movingMean: tf.add(each(1), 10),
+          movingVariance: tf.exp(each(2)),
+          epsilon: 1e-3,
+        };
+        const renorm = (x, gamma, beta) => kernels.renormalize(x, {gamma, beta, ...moving}, limits);
+        const inputs = [tf.add(normals(shape), 10), each(3), each(4)];
+        await expectPlainResult((...t) => renorm(...t).output, inputs, {
+          absolute: 5e-3,
+          relative: 1e-3,
+        });
+        await expectPlainValue(() =>
+          tf.stack([renorm(...inputs).mean, renorm(...inputs).variance]),
+        );
+      });
+    },
+  );
+}
