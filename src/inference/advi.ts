@@ -7,14 +7,13 @@ import {normalPdf} from '../math/special';
 import {average, sampleMoments} from '../math/statistics';
 import {Rng} from '../random/rng';
 import {resolveSeed} from '../random/seed';
+import {approach} from './approach';
 import type {Bijection, Bound} from './bounds';
 import {ascend, type Fit} from './elbo-ascent';
 import {runInLockstep, type Task} from './lockstep';
-import {nutsStep} from './nuts-step';
 import {checkResultSize, init, readInitial} from './start';
 import {readTarget, type Target} from './target';
 import type {VariationalGaussian} from './variational-gaussian';
-import {warmUp, type Warmup} from './warmup';
 
 export interface AdviOptions extends Controls {
   /** A point `[D]` with a finite density. */
@@ -54,18 +53,8 @@ export interface Approximation {
 const OPTIONS = ['initial', 'bounds', 'method', 'steps', 'learningRate', 'samples', 'seed'];
 const MOST_FULL_RANK_DIMENSIONS = 1000;
 const COVARIANCE_DRAWS = 4000;
+const GIVE_BOUNDS = 'Give bounds for parameters with a limited range.';
 const checkLearningRate = numberCheck('in (0, 1)', (rate) => rate > 0 && rate < 1);
-
-/**
- * Gradient ascent crawls over a distance of many standard deviations, and the mode can be far from
- * the mass, so a few short trajectories find the place and the scales to start from.
- */
-const APPROACH: Warmup = {
-  step: nutsStep(4),
-  warmup: 80,
-  targetAcceptance: 0.8,
-  massMatrix: 'diagonal',
-};
 
 // The trapezoid rule for expectations under a unit Gaussian.
 const NODES = range(-10, 10.1, 0.25);
@@ -79,15 +68,16 @@ function marginal(gaussian: VariationalGaussian, bijection: Bijection, i: number
   return {mean, std: Math.sqrt(dot(WEIGHTS, squares))};
 }
 
-function warningsFor({converged, elboTrace}: Fit, steps: number): string[] {
+function skipped({elboTrace}: Fit, steps: number): string {
+  return `${steps - elboTrace.length} of ${steps} steps met a density that is not finite and were skipped`;
+}
+
+function warningsFor(fit: Fit, steps: number): string[] {
   const warnings = [];
-  if (elboTrace.length < steps) {
-    warnings.push(
-      `${steps - elboTrace.length} of ${steps} steps met a density that is not finite and were ` +
-        'skipped, so the fit may be biased. Give bounds for parameters with a limited range.',
-    );
+  if (fit.elboTrace.length < steps) {
+    warnings.push(`${skipped(fit, steps)}, so the fit may be biased. ${GIVE_BOUNDS}`);
   }
-  if (!converged) warnings.push('The ELBO was still rising. Raise steps.');
+  if (!fit.converged) warnings.push('The ELBO was still rising. Raise steps.');
   return warnings;
 }
 
@@ -135,22 +125,23 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
   checkResultSize(where, 'samples × parameters', checkCount(where, 'samples', samples) * size);
   const rng = new Rng(resolveSeed(where, options.seed), where);
   const pacer = new Pacer(where, options);
-  const progress = {stage: 'optimising', done: 0, total: APPROACH.warmup + steps};
+  const progress = {stage: 'optimising', done: 0, total: steps};
 
   function* run(): Task<Fit> {
     const start = yield* init(where, 'initial', positions[0], rng);
-    const near = yield* warmUp(start, APPROACH, rng, progress);
+    const near = yield* approach(start, rng);
     return yield* ascend(near, {isFullRank, steps, learningRate}, rng, progress);
   }
 
   const [fit] = (await runInLockstep({density, bijection}, [run()], pacer, progress)).results;
   const {gaussian, elboTrace, converged} = fit;
+  if (elboTrace.length < steps / 2) {
+    throw new Error(`${where}: ${skipped(fit, steps)}. ${GIVE_BOUNDS}`);
+  }
   const summary = describe(gaussian, bijection, samples, rng);
-  if (elboTrace.length < steps / 2 || !summary.std.every(Number.isFinite)) {
+  if (!summary.std.every(Number.isFinite)) {
     throw new Error(
-      `${where}: the fit failed, with ${steps - elboTrace.length} of ${steps} steps meeting a ` +
-        'density that is not finite. Give bounds for parameters with a limited range, and check ' +
-        'that the density can be normalised.',
+      `${where}: the fit grew without limit. Check that the density is normalisable.`,
     );
   }
   const elbo = average(elboTrace.slice(Math.floor(0.75 * elboTrace.length)));

@@ -106,8 +106,10 @@ export function* ascend(start: Start, settings: Ascent, rng: Rng, progress: Prog
     if (!found) continue;
     const {elbo, even, odd} = found;
     const stretch = odd.map((slope, i) => slope * noise[i]);
-    const rate = learningRate * (0.02 + 0.98 * (1 - step / steps) ** 3);
-    current.shift(location.step(even, rate));
+    const left = 1 - step / steps;
+    // The mean's gradient is the less noisy, and under mean field it has narrow valleys to follow.
+    current.shift(location.step(even, learningRate * left));
+    const rate = learningRate * (0.02 + 0.98 * left ** 3);
     current.stretch(width.step(stretch, rate / 2));
     if (isFullRank) {
       // One draw informs D of the D² entries, so the stable rate falls as 1/D.

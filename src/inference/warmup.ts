@@ -39,7 +39,7 @@ export function* warmUp(
   start: Start,
   settings: Warmup,
   rng: Rng,
-  progress: Progress,
+  progress: Pick<Progress, 'done'>,
 ): Task<State & Start> {
   let {point, scales} = start;
   let factor = diagonalFactor(scales);
