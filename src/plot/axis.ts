@@ -1,0 +1,119 @@
+import {max, range as sequence} from 'd3-array';
+import {scaleLinear, scaleLog} from 'd3-scale';
+import {commonExponent, digitsOf, formatValue, magnitude, powerOfTen} from './numbers';
+import type {Range} from './range';
+import {TICK_SIZE} from './style';
+import {widthOf} from './text';
+
+export interface AxisSpec {
+  range: Range;
+  label: string;
+  kind?: 'linear' | 'log' | 'integer';
+  /** Keeps tick labels clear of the ends, where another panel begins. */
+  abutting?: boolean;
+  /** The one value to mark, on the axis of a constant. */
+  only?: number;
+}
+
+export interface Tick {
+  value: number;
+  text: string;
+}
+
+export interface Axis {
+  /** From data to pixels within the panel. */
+  scale: (value: number) => number;
+  ticks: Tick[];
+  /** With any offset and power of ten that the ticks leave out. */
+  label: string;
+}
+
+type Labelling = Pick<Axis, 'ticks' | 'label'>;
+
+interface Choice {
+  steps: number[];
+  /** Ticks with more digits than this give up an offset to the axis label. */
+  digits: number;
+  /** The number of ticks at which this choice is taken. */
+  enough: number;
+}
+
+/** Round steps are best, but a narrow panel may need odd ones, or an offset, to show a scale. */
+const CHOICES: Choice[] = [
+  {steps: [1, 2, 5], digits: 6, enough: 3},
+  {steps: [1, 2, 4, 5], digits: 6, enough: 2},
+  {steps: [1, 2, 3, 4, 5, 6, 8], digits: 6, enough: 2},
+  {steps: [1, 2, 3, 4, 5, 6, 8], digits: 2, enough: 0},
+];
+
+/** Labels multiples of 10^`place`, moving what they have in common into the axis label. */
+function label(values: number[], place: number, digits: number, name: string): Labelling {
+  const largest = (list: number[]) => max(list, Math.abs) ?? 0;
+  const isLong = magnitude(largest(values)) - place >= digits;
+  const roundest = 10 ** (place + 2);
+  const offset = isLong ? Math.round(values[0] / roundest) * roundest : 0;
+  const exponent = commonExponent(largest(values.map((value) => value - offset)), place);
+  const shift = `${offset > 0 ? '−' : '+'} ${formatValue(Math.abs(offset), 15)}`;
+  return {
+    ticks: values.map((value) => ({value, text: digitsOf(value - offset, place, exponent)})),
+    label: [name, offset ? shift : '', exponent ? `(×${powerOfTen(exponent)})` : '']
+      .filter(Boolean)
+      .join(' '),
+  };
+}
+
+/** The finest ticks, at one of the given steps, whose labels have room. */
+function finest(spec: AxisSpec, length: number, isHorizontal: boolean, choice: Choice): Labelling {
+  const [low, high] = spec.range;
+  const pixels = length / (high - low);
+  const closest = spec.abutting ? 26 : 38;
+  const first = Math.max(magnitude(closest / pixels), spec.kind === 'integer' ? 0 : -Infinity);
+  for (let place = first; place < first + 3; place++) {
+    for (const step of choice.steps.map((multiple) => multiple * 10 ** place)) {
+      const multiples = sequence(Math.ceil(low / step - 1e-9), Math.floor(high / step + 1e-9) + 1);
+      const all = label(
+        multiples.map((k) => k * step),
+        place,
+        choice.digits,
+        spec.label,
+      );
+      const size = (tick: Tick) => (isHorizontal ? widthOf(tick.text, TICK_SIZE) : TICK_SIZE);
+      if (step * pixels < Math.max(closest, (max(all.ticks, size) ?? 0) + 9)) continue;
+      const clearance = (tick: Tick) => pixels * Math.min(tick.value - low, high - tick.value);
+      const isClear = (tick: Tick) => !spec.abutting || clearance(tick) >= size(tick) / 2 + 1;
+      return {...all, ticks: all.ticks.filter(isClear)};
+    }
+  }
+  return {ticks: [], label: spec.label};
+}
+
+function logarithmic(spec: AxisSpec, pixels: number[], length: number): Axis {
+  const scale = scaleLog(spec.range, pixels);
+  const count = length / 35;
+  const isShown = scale.tickFormat(count);
+  const textOf = (value: number) => {
+    const exponent = magnitude(value);
+    if (spec.range[0] > 1e-4 && spec.range[1] < 1e5) return formatValue(value);
+    const digit = Math.round(value / 10 ** exponent);
+    return `${digit === 1 ? '' : `${digit}×`}${powerOfTen(exponent)}`;
+  };
+  const ticks = scale.ticks(count).map((value) => ({value, text: isShown(value) && textOf(value)}));
+  return {scale, ticks, label: spec.label};
+}
+
+/** An axis `length` pixels long, with round ticks that do not collide. */
+export function makeAxis(spec: AxisSpec, length: number, direction: 'x' | 'y'): Axis {
+  const pixels = direction === 'x' ? [0, length] : [length, 0];
+  if (spec.only !== undefined) {
+    const ticks = [{value: spec.only, text: formatValue(spec.only)}];
+    return {scale: scaleLinear(spec.range, pixels), ticks, label: spec.label};
+  }
+  const isLog = spec.kind === 'log';
+  if (isLog && spec.range[1] > 10 * spec.range[0]) return logarithmic(spec, pixels, length);
+  const tries = CHOICES.map((choice) => finest(spec, length, direction === 'x', choice));
+  const labelling = tries[CHOICES.findIndex(({enough}, k) => tries[k].ticks.length >= enough)];
+  return {
+    scale: isLog ? scaleLog(spec.range, pixels) : scaleLinear(spec.range, pixels),
+    ...labelling,
+  };
+}

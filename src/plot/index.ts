@@ -1,0 +1,10 @@
+export {bandPlot, type BandOptions} from './band';
+export {historyPlot, type HistoryOptions} from './history';
+export type {DerivedParameter} from './parameters';
+export type {Posterior} from './posterior';
+export {predictionPlot, type PredictionPlotOptions} from './prediction';
+export {rankPlot, type RankOptions} from './rank';
+export {reliabilityPlot, type ReliabilityCurve, type ReliabilityOptions} from './reliability';
+export {marginalIntervals, marginalTable} from './table';
+export type {Interval, IntervalOptions, TableOptions} from './table';
+export {trianglePlot, type TriangleOptions} from './triangle';

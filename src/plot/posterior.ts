@@ -1,0 +1,132 @@
+import {max, range as sequence} from 'd3-array';
+import {EigenvalueDecomposition} from 'ml-matrix';
+import type {Data} from '../checks/data';
+import {checkFlag, checkOptions, refuse} from '../checks/options';
+import {dot} from '../math/linalg';
+import {Rng} from '../random/rng';
+import {checkLength, checkNoneNegative, isList, readColumn, readColumns} from './input';
+import {readText, toList} from './input';
+import {gaussianMarginal, sampledMarginal, type Marginal} from './marginal';
+import {readColor} from './style';
+
+interface Look {
+  /** Its name in the legend, or at the head of its column. */
+  label?: string;
+  /** A CSS colour. */
+  color?: string;
+  /** Whether its contours are filled. Default: true, unless more than three are overlaid. */
+  filled?: boolean;
+}
+
+export interface SampledPosterior extends Look {
+  /** `[count][D]`, or `[chains][count][D]`, which are pooled. */
+  samples: Data;
+  /** `[count]`, ≥ 0, on any scale. */
+  weights?: Data;
+}
+
+export interface GaussianPosterior extends Look {
+  mean: Data;
+  covariance: Data;
+}
+
+/** Samples `[count][D]`, samples with weights and a look, or a Gaussian. */
+export type Posterior = Data | SampledPosterior | GaussianPosterior;
+
+export interface Distribution {
+  label: string;
+  color: string;
+  filled: boolean;
+  marginals: Marginal[];
+  weights: number[];
+}
+
+type Shape = Pick<Distribution, 'marginals' | 'weights'>;
+
+const LOOK = ['label', 'color', 'filled'];
+const GAUSSIAN_DRAWS = 40_000;
+const FLOAT32_ROUNDING = 1e-4;
+
+function fromSamples(where: string, {samples, weights}: SampledPosterior): Shape {
+  const list = toList(where, 'samples', samples);
+  const isChains = isList(list[0]) && isList(list[0][0]);
+  const columns = readColumns(where, 'samples', (isChains ? list.flat() : list) as Data);
+  let shares = columns[0].map(() => 1);
+  if (weights !== undefined) {
+    const given = readColumn(where, 'weights', weights, shares.length);
+    const largest = max(checkNoneNegative(where, 'weights', given)) as number;
+    if (largest === 0) refuse(where, 'the sum of weights', 'positive', 0);
+    shares = given.map((weight) => weight / largest);
+  }
+  return {marginals: columns.map((values) => sampledMarginal(values, shares)), weights: shares};
+}
+
+function fromGaussian(where: string, posterior: GaussianPosterior, draws: number): Shape {
+  const mean = readColumn(where, 'mean', posterior.mean);
+  const covariance = readColumns(where, 'covariance', posterior.covariance, mean.length);
+  checkLength(where, 'covariance[0]', covariance, mean.length);
+  const std = covariance.map((row, i) => Math.sqrt(row[i]));
+  const correlation = covariance.map((row, i) => row.map((c, j) => c && c / std[i] / std[j]));
+  const isSymmetric = correlation.every((row, i) =>
+    row.every((rho, j) => Math.abs(rho - correlation[j][i]) < FLOAT32_ROUNDING),
+  );
+  // Eigenvalues, not Cholesky: a fixed or redundant parameter makes a singular matrix, which is fine.
+  const eigen = isSymmetric && new EigenvalueDecomposition(correlation, {assumeSymmetric: true});
+  if (!eigen || eigen.realEigenvalues.some((value) => value < -FLOAT32_ROUNDING)) {
+    refuse(where, 'covariance', 'symmetric and positive semi-definite', covariance);
+  }
+  const roots = eigen.realEigenvalues.map((value) => Math.sqrt(Math.max(value, 0)));
+  const factor = eigen.eigenvectorMatrix.mulRowVector(roots).to2DArray();
+  // A fixed stream: the same input always gives the same figure.
+  const rng = new Rng(0, 'plot');
+  const noise = sequence(draws).map(() => mean.map(() => rng.normal()));
+  const marginals = mean.map((centre, i) => {
+    const values = noise.map((z) => centre + std[i] * dot(factor[i], z));
+    return gaussianMarginal(centre, {std: std[i], correlation: correlation[i]}, values);
+  });
+  return {marginals, weights: noise.map(() => 1)};
+}
+
+function isData(value: unknown): value is Data {
+  return isList(value) || typeof (value as {arraySync?: unknown})?.arraySync === 'function';
+}
+
+/** Whether an array holds posteriors, not the rows of one. */
+function isSeveral(input: unknown): input is Posterior[] {
+  if (!Array.isArray(input)) return false;
+  return isList(input[0]) ? isList(input[0][0]) : typeof input[0] === 'object';
+}
+
+/** Checks one posterior or several, which must have the same number of parameters. */
+export function readPosteriors(
+  where: string,
+  input: Posterior | readonly Posterior[],
+  needsSamples: boolean,
+): Distribution[] {
+  const list = isSeveral(input) ? input : [input as Posterior];
+  const read = list.map((item, k) => {
+    const at = list.length > 1 ? `${where}, posterior ${k}` : where;
+    const given = isData(item) ? {samples: item} : item;
+    if (typeof given !== 'object' || !given || !('samples' in given || 'covariance' in given)) {
+      refuse(at, 'a posterior', 'samples, {samples, weights} or {mean, covariance}', item);
+    }
+    const isSampled = 'samples' in given;
+    // The results of nuts, hmc and advi, known by their warnings, are taken as they are.
+    const keys = isSampled ? ['samples', 'weights'] : ['mean', 'covariance'];
+    if (!('warnings' in given)) checkOptions(at, given, [...keys, ...LOOK]);
+    const {label, color, filled = list.length <= 3} = given as Look;
+    return {
+      label: readText(at, 'label', label),
+      color: readColor(at, color, k),
+      filled: checkFlag(at, 'filled', filled),
+      ...(isSampled
+        ? fromSamples(at, given)
+        : fromGaussian(at, given, needsSamples ? GAUSSIAN_DRAWS : 0)),
+    };
+  });
+  const sizes = read.map(({marginals}) => marginals.length);
+  if (sizes.some((size) => size !== sizes[0])) {
+    refuse(where, "the posteriors' numbers of parameters", 'equal', sizes);
+  }
+  return read;
+}
