@@ -1,0 +1,104 @@
+import type {Data} from '../../checks/data';
+import {checkOptions, numberCheck} from '../../checks/options';
+import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
+import {Rng} from '../../random/rng';
+import {resolveSeed} from '../../random/seed';
+import {fitScales, standardize} from '../flows/scaler';
+import {readMatrix} from '../input';
+import {relu} from '../network/activations';
+import {pickRows, rowOf, zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {Perceptron, type Tape} from '../network/perceptron';
+import {train, type Objective} from '../network/train';
+
+export interface C2stOptions extends Controls {
+  /** The folds of the cross-validation, from 2 to 10. Default 5. */
+  folds?: number;
+  seed?: number;
+}
+
+const MIN_ROWS = 20;
+const MAX_WIDTH = 100;
+const checkFolds = numberCheck(
+  'an integer from 2 to 10',
+  (v) => Number.isInteger(v) && v >= 2 && v <= 10,
+);
+
+/** Equally many shuffled rows of each sample, in turns: a row's parity is its label. */
+function interleave(a: Matrix64, b: Matrix64, rng: Rng): Matrix {
+  const [rows, width] = [Math.min(a.rows, b.rows), a.width];
+  const pooled = zeros64(2 * rows, width);
+  [a, b].forEach((sample, label) => {
+    const order = rng.permutation(sample.rows);
+    for (let i = 0; i < rows; i++) {
+      pooled.values.set(rowOf(sample, order[i]), (2 * i + label) * width);
+    }
+  });
+  // A column that is constant in the first sample alone still tells the two apart.
+  const fallback = fitScales(pooled, true);
+  const scales = fitScales(a, true).map((scale, j) => (scale.std > 0 ? scale : fallback[j]));
+  return standardize(scales, pooled);
+}
+
+const signOf = (row: number) => 2 * (row & 1) - 1;
+
+function logLikelihood(network: Perceptron, points: Matrix): Objective {
+  return (weights, rows, gradient) => {
+    const tape: Tape | undefined = gradient && [];
+    const logits = network.forward(weights, pickRows(points, rows), tape).values;
+    const byLogit = zeros(rows.length, 1);
+    let total = 0;
+    for (let i = 0; i < rows.length; i++) {
+      const margin = signOf(rows[i]) * logits[i];
+      const odds = Math.exp(-Math.abs(margin));
+      total += Math.min(margin, 0) - Math.log(1 + odds);
+      byLogit.values[i] = (signOf(rows[i]) * (margin > 0 ? odds : 1)) / (1 + odds);
+    }
+    if (tape) network.backward(weights, tape, byLogit, gradient);
+    return total;
+  };
+}
+
+/**
+ * The classifier two-sample test (Lopez-Paz and Oquab 2017), as Lueckmann et al. (2021) define it:
+ * the cross-validated accuracy of a ReLU network, with two layers of 10·D units, at telling `[N][D]`
+ * samples apart. Both are standardised by the first. 0.5 means alike, and 1 disjoint.
+ *
+ * The larger sample is thinned to the size of the smaller. The standard error is about 0.35 / √N.
+ */
+export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise<number> {
+  const where = 'c2st';
+  checkOptions(where, options, ['folds', 'seed', ...CONTROLS]);
+  const folds = checkFolds(where, 'folds', options.folds ?? 5);
+  const rng = new Rng(resolveSeed(where, options.seed), 'c2st');
+  const pacer = new Pacer(where, options);
+  const [first, second] = [readMatrix(where, 'a', a), readMatrix(where, 'b', b)];
+  const {width} = first;
+  if (second.width !== width || width > MAX_WIDTH || Math.min(first.rows, second.rows) < MIN_ROWS) {
+    throw new Error(
+      `${where}: the samples need ${MIN_ROWS} rows or more and the same columns, ${MAX_WIDTH} at most, ` +
+        `got [${first.rows}, ${width}] and [${second.rows}, ${second.width}].`,
+    );
+  }
+
+  const points = interleave(first, second, rng);
+  const network = new Perceptron(0, [width, 10 * width, 10 * width, 1], relu);
+  const weights = new Float32Array(network.end);
+  const all = Int32Array.from({length: points.rows}, (_, i) => i);
+  const batchSize = Math.max(16, Math.min(128, Math.round(points.rows / 50)));
+  const learningRate = Math.min(0.01, 0.03 / width);
+  const schedule = {epochs: 300, patience: 15, batchSize, learningRate, weightDecay: 0.01};
+  let correct = 0;
+  for (let fold = 0; fold < folds; fold++) {
+    const tested = (row: number) => (row >> 1) % folds === fold;
+    const [test, rest] = [all.filter(tested), all.filter((row) => !tested(row))];
+    const held = 2 * Math.ceil(rest.length / 20);
+    const split = {validation: rest.subarray(0, held), training: rest.subarray(held)};
+    const afterBatch = () => pacer.report({stage: 'classifying', done: fold, total: folds});
+    network.initialize(weights, rng, 1);
+    await train(logLikelihood(network, points), weights, split, schedule, rng, {afterBatch});
+    const logits = network.forward(weights, pickRows(points, test)).values;
+    correct += test.filter((row, i) => logits[i] > 0 === signOf(row) > 0).length;
+  }
+  await pacer.report({stage: 'classifying', done: folds, total: folds});
+  return correct / points.rows;
+}

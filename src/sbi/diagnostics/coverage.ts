@@ -1,0 +1,123 @@
+import type {Data} from '../../checks/data';
+import {checkLevel, refuse} from '../../checks/options';
+import {sampleMoments} from '../../math/statistics';
+import {readPoints, type SimulationData} from '../input';
+import {toRows} from '../network/matrix';
+import type {WarningOptions} from '../warnings';
+import {Trials, type CheckOptions, type Sampler} from './trials';
+import {FALSE_ALARMS, uniformityPValue} from './uniformity';
+
+export interface CoverageOptions extends CheckOptions {
+  /** The credible levels to report. Default 0.05, 0.1, …, 0.95. */
+  levels?: readonly number[];
+}
+
+export interface TarpOptions extends CoverageOptions {
+  /**
+   * `[simulations][D]`: the centre of each simulation's balls. It may depend on x, but not on θ. By
+   * default it is another simulation's θ, which cannot expose a posterior that ignores x.
+   */
+  references?: Data;
+}
+
+/** `reliabilityPlot` draws it. */
+export interface CoverageResult {
+  expected: number[];
+  /** The share of simulations whose true θ lay in the region of each level. */
+  observed: number[];
+  /** The largest |observed − expected|. */
+  maxGap: number;
+  /** Of the test that coverage is right at all levels at once. */
+  pValue: number;
+  /** A right posterior passes 99 times in 100. */
+  passed: boolean;
+}
+
+function readLevels(where: string, levels: CoverageOptions['levels']): number[] {
+  if (levels === undefined) return Array.from({length: 19}, (_, i) => (i + 1) / 20);
+  if (!Array.isArray(levels) || levels.length === 0)
+    refuse(where, 'levels', 'a non-empty array', levels);
+  return levels.map((level, i) => checkLevel(where, `levels[${i}]`, level));
+}
+
+/** @param credibilities the level of the smallest region that holds each true θ. */
+function summarize(expected: number[], credibilities: number[]): CoverageResult {
+  const observed = expected.map(
+    (level) => credibilities.filter((value) => value <= level).length / credibilities.length,
+  );
+  const maxGap = Math.max(...observed.map((share, i) => Math.abs(share - expected[i])));
+  const pValue = uniformityPValue(credibilities);
+  return {expected, observed, maxGap, pValue, passed: pValue > FALSE_ALARMS};
+}
+
+/**
+ * Tests of accuracy with random points (Lemos et al. 2023): the coverage of balls round a reference
+ * point, with each parameter measured in its standard deviations. It needs only draws.
+ *
+ * @param data fresh simulations from the prior, which the posterior was not trained on.
+ */
+export async function tarp(
+  posterior: Sampler,
+  data: SimulationData,
+  options: TarpOptions = {},
+): Promise<CoverageResult> {
+  const where = 'tarp';
+  const trials = await Trials.read(where, data, options, ['levels', 'references']);
+  const levels = readLevels(where, options.levels);
+  const {theta, rng} = trials;
+  const another = (i: number) => theta[(i + 1 + rng.integer(theta.length - 1)) % theta.length];
+  const references = options.references
+    ? toRows(readPoints(where, 'references', options.references, theta[0].length))
+    : theta.map((_, i) => another(i));
+  if (references.length !== theta.length) {
+    refuse(
+      where,
+      'the number of references',
+      `${theta.length}, one for each simulation`,
+      references.length,
+    );
+  }
+  const variances = sampleMoments(theta).covariance.map((row, j) => row[j] || 1);
+  const credibilities = await trials.map(posterior, ({index, truth, draws}) => {
+    const distance = (point: number[]) =>
+      point.reduce(
+        (total, value, j) => total + (value - references[index][j]) ** 2 / variances[j],
+        0,
+      );
+    return trials.spread(trials.rank(distance(truth), draws.map(distance)));
+  });
+  return summarize(levels, credibilities);
+}
+
+interface Density {
+  logProb(thetas: number[][], x: never, options: WarningOptions): number[] | Promise<number[]>;
+}
+
+/**
+ * The expected coverage of highest-density regions (Hermans et al. 2022). Observed below expected
+ * means overconfident. The density need not be normalised.
+ *
+ * @param data fresh simulations from the prior, which the posterior was not trained on.
+ */
+export async function expectedCoverage(
+  posterior: Sampler & Density,
+  data: SimulationData,
+  options: CoverageOptions = {},
+): Promise<CoverageResult> {
+  const where = 'expectedCoverage';
+  const trials = await Trials.read(where, data, options, ['levels']);
+  const levels = readLevels(where, options.levels);
+  if (typeof posterior?.logProb !== 'function') {
+    refuse(where, 'the posterior', 'an object with sample and logProb methods', posterior);
+  }
+  const credibilities = await trials.map(posterior, async ({truth, x, draws}) => {
+    // Sampling has given this observation's warnings already.
+    const values = await posterior.logProb([truth, ...draws], x as never, {onWarning() {}});
+    if (values?.length !== draws.length + 1 || values.some(Number.isNaN)) {
+      refuse(where, "the posterior's logProb", 'a number for each row of thetas', values);
+    }
+    const [own, ...others] = values.map((value) => -value);
+    return trials.spread(trials.rank(own, others));
+  });
+  return summarize(levels, credibilities);
+}

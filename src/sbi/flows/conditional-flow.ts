@@ -1,0 +1,100 @@
+import type {Data} from '../../checks/data';
+import {checkOptions} from '../../checks/options';
+import {Pacer} from '../../checks/progress';
+import {Rng} from '../../random/rng';
+import {resolveSeed} from '../../random/seed';
+import {decode, encode, type Saved} from '../encoding';
+import {readMatrix, readPoints} from '../input';
+import {toRows} from '../network/matrix';
+import type {History} from '../network/train';
+import {checkSaved, record} from '../schema';
+import {checkRows} from '../simulate';
+import {FlowDensity} from './density';
+import {fitDensity} from './fit';
+import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from './options';
+import {readDensity} from './saved';
+
+/** A density q(y | context), in users' units. It holds no tensors, so it needs no `dispose`. */
+export class ConditionalFlow {
+  constructor(
+    private readonly density: FlowDensity,
+    /** The losses are −ln q(y | context) in nats. */
+    readonly training: History,
+  ) {}
+
+  /** ln q for each row of `y`. `context` has one row for all of them, or one for each. */
+  async logProb(y: Data, context: Data): Promise<number[]> {
+    const where = 'flow.logProb';
+    const {dimensions, contextWidth} = this.density.state.architecture;
+    const values = readPoints(where, 'y', y, dimensions);
+    const given = readPoints(where, 'context', context, contextWidth);
+    if (given.rows !== 1 && given.rows !== values.rows) {
+      throw new Error(
+        `${where}: y has ${values.rows} rows, so context must have 1 or as many, got ${given.rows}.`,
+      );
+    }
+    return Array.from(this.density.logProb(values, given));
+  }
+
+  /** `[count][D]` draws for one context. `count` is 1000 by default. */
+  async sample(context: Data, options: {count?: number; seed?: number} = {}): Promise<number[][]> {
+    const where = 'flow.sample';
+    checkOptions(where, options, ['count', 'seed']);
+    const count = checkRows(where, 'count', options.count ?? 1000);
+    const given = readPoints(
+      where,
+      'context',
+      context,
+      this.density.state.architecture.contextWidth,
+    );
+    if (given.rows !== 1) throw new Error(`${where}: context must be one row, got ${given.rows}.`);
+    return toRows(
+      this.density.sample(given, count, new Rng(resolveSeed(where, options.seed), 'draws')),
+    );
+  }
+
+  /** Plain data for `flowFromJSON`. `JSON.stringify(flow)` calls it. */
+  toJSON(): Saved {
+    return encode('flow', {density: this.density.state, training: this.training});
+  }
+}
+
+/**
+ * Fits a conditional normalizing flow to `[N][D]` values and their `[N][C]` contexts, by maximum
+ * likelihood: a masked autoregressive flow (Papamakarios, Pavlakou and Murray 2017) or a neural
+ * spline flow (Durkan et al. 2019). ln q(y | c) = ln N(f(y; c)) + ln |det ∂f/∂y|, exactly.
+ */
+export async function fitFlow(
+  y: Data,
+  context: Data,
+  options: FlowOptions = {},
+): Promise<ConditionalFlow> {
+  const where = 'fitFlow';
+  checkOptions(where, options, FLOW_OPTIONS);
+  const [values, given] = [readMatrix(where, 'y', y), readMatrix(where, 'context', context)];
+  if (values.rows !== given.rows) {
+    throw new Error(`${where}: y has ${values.rows} rows, but context has ${given.rows}.`);
+  }
+  const settings = readFlowOptions(where, options, values.rows);
+  const pacer = new Pacer(where, options);
+  const {density, history} = await fitDensity({
+    where,
+    name: 'y',
+    values,
+    context: given,
+    settings,
+    pacer,
+  });
+  return new ConditionalFlow(density, history);
+}
+
+/** Rebuilds a flow from what its `toJSON` returned, or from that as JSON text. */
+export function flowFromJSON(json: Saved | string): ConditionalFlow {
+  const where = 'flowFromJSON';
+  const saved = decode(where, json, ['flow']);
+  checkSaved(where, record({training: record({})}), saved);
+  return new ConditionalFlow(
+    new FlowDensity(readDensity(where, saved, 'density')),
+    saved.training as History,
+  );
+}

@@ -1,0 +1,73 @@
+import type {Rng} from '../../random/rng';
+import {broadcast, sliceRows, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {Flow, type Architecture} from './flow';
+import {color, whiten, whiteningLogDeterminant, type Regression} from './regression';
+import {logSlope, restore, standardize, type Scale} from './scaler';
+
+/** Rows go through the networks so many at a time, to stay in the processor's cache. */
+export const CHUNK = 256;
+
+/** What takes values in users' units to the white residuals that the flow describes. */
+export interface Preparation {
+  scales: Scale[];
+  contextScales: Scale[];
+  regression: Regression;
+}
+
+export interface DensityState extends Preparation {
+  architecture: Architecture;
+  weights: Float32Array;
+}
+
+/** ln |det J| of standardising and whitening, for each row. */
+export function logJacobians(
+  {scales, regression}: Pick<Preparation, 'scales' | 'regression'>,
+  {values, rows, width}: Matrix64,
+): Float64Array {
+  const totals = new Float64Array(rows).fill(whiteningLogDeterminant(regression));
+  for (let row = 0, i = 0; row < rows; row++) {
+    for (let j = 0; j < width; j++, i++) totals[row] += logSlope(scales[j], values[i]);
+  }
+  return totals;
+}
+
+function chunk(matrix: Matrix, start: number): Matrix {
+  return matrix.rows === 1 ? matrix : sliceRows(matrix, start, start + CHUNK);
+}
+
+/** A trained flow in users' units. A matrix of one row stands for that row repeated. */
+export class FlowDensity {
+  private readonly flow: Flow;
+
+  constructor(readonly state: DensityState) {
+    this.flow = new Flow(state.architecture);
+  }
+
+  logProb(values: Matrix64, context: Matrix64): Float64Array {
+    const {scales, contextScales, regression, weights} = this.state;
+    const rows = Math.max(values.rows, context.rows);
+    const given = standardize(contextScales, context);
+    const white = whiten(regression, broadcast(standardize(scales, values), rows), given);
+    const jacobians = logJacobians(this.state, values);
+    const result = new Float64Array(rows);
+    for (let start = 0; start < rows; start += CHUNK) {
+      result.set(this.flow.logProb(weights, chunk(white, start), chunk(given, start)), start);
+    }
+    return result.map((value, row) => value + jacobians[row % values.rows]);
+  }
+
+  sample(context: Matrix64, count: number, rng: Rng): Matrix64 {
+    const {scales, contextScales, regression, weights} = this.state;
+    const given = standardize(contextScales, context);
+    const width = scales.length;
+    const samples = zeros64(count, width);
+    for (let start = 0; start < count; start += CHUNK) {
+      const rows = Math.min(CHUNK, count - start);
+      const noise = {values: rng.normals(rows * width), rows, width};
+      const white = this.flow.fromNoise(weights, noise, chunk(given, start));
+      const drawn = restore(scales, color(regression, white, chunk(given, start)));
+      samples.values.set(drawn.values, start * width);
+    }
+    return samples;
+  }
+}

@@ -1,0 +1,98 @@
+import {LOG_TWO_PI} from '../../math/special';
+import type {Rng} from '../../random/rng';
+import {smoothRelu} from '../network/activations';
+import {broadcast, zeros, type Matrix} from '../network/matrix';
+import {Perceptron, type Tape} from '../network/perceptron';
+import {AutoregressiveStep, type StepTape} from './autoregressive';
+import {Spline} from './spline';
+import {Affine} from './transform';
+
+export type FlowKind = 'spline' | 'maf';
+
+export interface Architecture {
+  flow: FlowKind;
+  transforms: number;
+  hiddenUnits: number;
+  bins: number;
+  dimensions: number;
+  contextWidth: number;
+}
+
+interface FlowTape {
+  encoder: Tape;
+  steps: StepTape[];
+}
+const X = (globalThis as any).X ?? {};
+
+/**
+ * A stack of autoregressive steps from standardised values to standard normal noise, in
+ * alternating order. One network turns the context into features for all of them.
+ */
+export class Flow {
+  /** The number of weights. */
+  readonly size: number;
+  private readonly encoder: Perceptron;
+  private readonly steps: AutoregressiveStep[] = [];
+
+  constructor(readonly architecture: Architecture) {
+    const {flow, transforms, hiddenUnits, bins, dimensions, contextWidth} = architecture;
+    const features = X.features ?? Math.ceil(hiddenUnits / 2);
+    const widths = [contextWidth, ...(X.encoder ?? [hiddenUnits, hiddenUnits]), features];
+    this.encoder = new Perceptron(0, widths, smoothRelu);
+    this.size = this.encoder.end;
+    const transform = new Affine(flow === 'spline' ? new Spline(bins) : undefined);
+    for (let i = 0; i < transforms; i++) {
+      const shape = {dimensions, features, hiddenUnits: X.made ?? [hiddenUnits, hiddenUnits]};
+      const step = new AutoregressiveStep(this.size, transform, {...shape, reversed: i % 2 === 1});
+      this.steps.push(step);
+      this.size = step.conditioner.end;
+    }
+  }
+
+  /** Makes the flow the identity. */
+  initialize(weights: Float32Array, rng: Rng): void {
+    this.encoder.initialize(weights, rng, 1);
+    for (const step of this.steps) step.conditioner.initialize(weights, rng, 0);
+  }
+
+  /** `context` has one row, or one for each row of `values`. */
+  toNoise(weights: Float32Array, values: Matrix, context: Matrix, tape?: FlowTape) {
+    const features = broadcast(this.encoder.forward(weights, context, tape?.encoder), values.rows);
+    const logDeterminant = new Float64Array(values.rows);
+    const noise = this.steps.reduce(
+      (input, step) => step.forward(weights, input, features, logDeterminant, tape?.steps),
+      values,
+    );
+    return {noise, logDeterminant, features};
+  }
+
+  fromNoise(weights: Float32Array, noise: Matrix, context: Matrix): Matrix {
+    const features = broadcast(this.encoder.forward(weights, context), noise.rows);
+    return this.steps.reduceRight((output, step) => step.inverse(weights, output, features), noise);
+  }
+
+  logProb(weights: Float32Array, values: Matrix, context: Matrix): Float64Array {
+    const {noise, logDeterminant} = this.toNoise(weights, values, context);
+    return addNormalDensity(logDeterminant, noise);
+  }
+
+  /** Each row's log density and its gradients. That of their sum by the weights goes to `gradient`. */
+  differentiate(weights: Float32Array, values: Matrix, context: Matrix, gradient?: Float32Array) {
+    const tape: FlowTape = {encoder: [], steps: []};
+    const {noise, logDeterminant, features} = this.toNoise(weights, values, context, tape);
+    const byFeatures = zeros(features.rows, features.width);
+    const byValues = this.steps.reduceRight<Matrix>(
+      (byOutput, step, i) => step.backward(weights, tape.steps[i], byOutput, byFeatures, gradient),
+      {...noise, values: noise.values.map((value) => -value)},
+    );
+    const byContext = this.encoder.backward(weights, tape.encoder, byFeatures, gradient);
+    return {logProb: addNormalDensity(logDeterminant, noise), byValues, byContext};
+  }
+}
+
+function addNormalDensity(totals: Float64Array, {values, rows, width}: Matrix): Float64Array {
+  for (let row = 0, i = 0; row < rows; row++) {
+    for (let j = 0; j < width; j++, i++) totals[row] -= 0.5 * (values[i] * values[i] + LOG_TWO_PI);
+  }
+  return totals;
+}

@@ -1,0 +1,31 @@
+export {boxUniform, independent, logUniform, normal, type Prior, type Random} from './priors';
+export {simulate, type SimulateOptions, type Simulations, type Simulator} from './simulate';
+export type {SimulationData} from './input';
+export type {Saved} from './encoding';
+
+export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-flow';
+export type {FlowOptions} from './flows/options';
+
+export {npe, type NpeOptions, type NpePosterior} from './posteriors/npe';
+export {nle, type NleOptions} from './posteriors/nle';
+export {
+  syntheticLikelihood,
+  type SyntheticLikelihoodOptions,
+} from './posteriors/synthetic-likelihood';
+export {ensemble, type Disagreement, type PosteriorEnsemble} from './posteriors/ensemble';
+export {posteriorFromJSON, type LoadOptions} from './posteriors/load';
+export type {ObservationCheck} from './posteriors/domain';
+export type {Gaussianity} from './posteriors/gaussianity';
+export type {ChainOptions, LikelihoodPosterior} from './posteriors/likelihood-posterior';
+export type {Posterior, SampleOptions} from './posteriors/posterior';
+
+export {c2st, type C2stOptions} from './diagnostics/c2st';
+export {sbc, type SbcResult} from './diagnostics/sbc';
+export {
+  expectedCoverage,
+  tarp,
+  type CoverageOptions,
+  type CoverageResult,
+  type TarpOptions,
+} from './diagnostics/coverage';
+export type {CheckOptions} from './diagnostics/trials';

@@ -1,0 +1,104 @@
+import type {Rng} from '../../random/rng';
+import {Adam} from './adam';
+
+/** The log likelihood of `rows`. Its gradient is written into `gradient` if that is given. */
+export type Objective = (
+  weights: Float32Array,
+  rows: Int32Array,
+  gradient?: Float32Array,
+) => number;
+
+export interface Hooks {
+  /** Awaited after every step, so that a long epoch can be cancelled. */
+  afterBatch(history: History): Promise<void>;
+  /** Called when the weights just validated are the best so far. */
+  onBest?(): void;
+}
+
+export interface Schedule {
+  epochs: number;
+  patience: number;
+  batchSize: number;
+  learningRate: number;
+  weightDecay: number;
+}
+
+export interface Split {
+  training: Int32Array;
+  validation: Int32Array;
+}
+
+export interface History {
+  /** The mean negative log likelihood of the training rows, by epoch. */
+  loss: number[];
+  /** The same for the held-out rows. */
+  validationLoss: number[];
+  /** The epoch whose weights were kept, from 1. It is 0 if none beat the starting weights. */
+  bestEpoch: number;
+  bestValidationLoss: number;
+}
+
+const WARMUP_STEPS = 50;
+const VALIDATION_BATCH = 256;
+/** A smaller gain, in nats a row, does not count as progress. */
+const MIN_GAIN = 1e-3;
+
+export function splitRows(count: number, validationShare: number, rng: Rng): Split {
+  const order = rng.permutation(count);
+  const held = Math.min(Math.max(1, Math.round(count * validationShare)), count - 2);
+  return {validation: order.subarray(0, held), training: order.subarray(held)};
+}
+
+function meanLoss(objective: Objective, weights: Float32Array, rows: Int32Array) {
+  let total = 0;
+  for (let start = 0; start < rows.length; start += VALIDATION_BATCH) {
+    total -= objective(weights, rows.subarray(start, start + VALIDATION_BATCH));
+  }
+  return total / rows.length;
+}
+
+/**
+ * Trains until the held-out loss has not improved for `patience` epochs, halving the learning rate
+ * at each third of that wait, and leaves the best weights in `weights`.
+ */
+export async function train(
+  objective: Objective,
+  weights: Float32Array,
+  {training, validation}: Split,
+  schedule: Schedule,
+  rng: Rng,
+  hooks: Hooks,
+): Promise<History> {
+  const {epochs, patience} = schedule;
+  const batches = Math.ceil(training.length / schedule.batchSize);
+  const edge = (batch: number) => Math.round((batch * training.length) / batches);
+  const adam = new Adam(weights, schedule.weightDecay, 2 * batches);
+  const gradient = new Float32Array(weights.length);
+  const best = weights.slice();
+  const bestValidationLoss = meanLoss(objective, weights, validation);
+  const history: History = {loss: [], validationLoss: [], bestEpoch: 0, bestValidationLoss};
+  let {learningRate} = schedule;
+  let toBeat = bestValidationLoss;
+
+  for (let epoch = 1, waited = 0, step = 0; epoch <= epochs && waited < patience; epoch++) {
+    const order = rng.permutation(training.length).map((i) => training[i]);
+    let total = 0;
+    for (let batch = 0; batch < batches; batch++) {
+      total -= objective(weights, order.subarray(edge(batch), edge(batch + 1)), gradient);
+      adam.step(gradient, learningRate * Math.min(1, ++step / WARMUP_STEPS));
+      await hooks.afterBatch(history);
+    }
+    const loss = meanLoss(objective, adam.average, validation);
+    history.loss.push(total / training.length);
+    history.validationLoss.push(loss);
+    if (loss < history.bestValidationLoss) {
+      Object.assign(history, {bestEpoch: epoch, bestValidationLoss: loss});
+      best.set(adam.average);
+      hooks.onBest?.();
+    }
+    if (loss < toBeat - MIN_GAIN) [toBeat, waited] = [loss, 0];
+    else if (++waited % Math.ceil(patience / 3) === 0) learningRate /= 2;
+  }
+  weights.set(best);
+  return history;
+}

@@ -1,0 +1,73 @@
+import type * as tfl from '@tensorflow/tfjs-layers';
+import type {Pacer} from '../../checks/progress';
+import {dot, solveLower} from '../../math/linalg';
+import {sampleMoments} from '../../math/statistics';
+import {MAX_DIMENSIONS} from '../flows/fit';
+import type {SimulationData} from '../input';
+import {toRows, type Matrix64} from '../network/matrix';
+import type {Prior} from '../priors';
+import type {Warn} from '../warnings';
+import {rangeOf} from './domain';
+import {withoutColumns} from './likelihood-posterior';
+import {checkNetwork} from './network';
+import {fitObserver} from './observer';
+import {readTrainingData, reportIgnored} from './training-data';
+
+/** A column is redundant if earlier ones leave less of its variance than float32 rounding would. */
+const REDUNDANT_BELOW = 1e-11;
+
+/** The columns that are constant, or linear in earlier ones. With them there is no density. */
+function redundantColumns(features: Matrix64): number[] {
+  const {covariance} = sampleMoments(toRows(features));
+  const kept: number[] = [];
+  const factor: number[][] = [];
+  return [...covariance.keys()].filter((j) => {
+    const shared = solveLower(
+      factor,
+      kept.map((k) => covariance[j][k]),
+    );
+    const left = covariance[j][j] - dot(shared, shared);
+    if (left <= REDUNDANT_BELOW * covariance[j][j]) return true;
+    kept.push(j);
+    factor.push([...shared, Math.sqrt(left)]);
+    return false;
+  });
+}
+
+/** What both kinds of likelihood are fitted to. */
+export async function readLikelihoodData(
+  where: string,
+  prior: Prior,
+  data: SimulationData,
+  summary: tfl.LayersModel | undefined,
+  {warn, pacer}: {warn: Warn; pacer: Pacer},
+) {
+  const {pairs} = await readTrainingData(where, prior, data, warn);
+  const {theta, failed, shape} = pairs;
+  const model = summary == null ? undefined : checkNetwork(where, 'summary', summary, shape);
+  const checkWidth = (width: number) => {
+    if (width <= MAX_DIMENSIONS && 2 * width <= theta.rows) return;
+    throw new Error(
+      `${where}: a likelihood describes at most ${MAX_DIMENSIONS} features, with two simulations ` +
+        `or more for each, but there are ${width} features and ${theta.rows} simulations. ` +
+        'Give a `summary` network, or use npe with an `embedding`.',
+    );
+  };
+  if (!model) checkWidth(pairs.x.width);
+  const {observer, features} = await fitObserver(where, pairs, pacer, model);
+  checkWidth(features.width);
+  if (failed > 0) {
+    warn(
+      `${failed} failed simulations are missing from the data. If failing depends on theta, the ` +
+        'posterior is biased towards where the simulator fails; npe has no such bias.',
+    );
+  }
+  const ignoredFeatures = redundantColumns(features);
+  reportIgnored(where, ignoredFeatures, features.width, 'constant or linear in the others', warn);
+  return {
+    theta,
+    values: withoutColumns(features, ignoredFeatures),
+    state: {observer, simulated: rangeOf(theta, theta.width)},
+    report: {simulations: theta.rows, failed, ignoredFeatures},
+  };
+}

@@ -1,0 +1,55 @@
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {checkOptions} from '../../checks/options';
+import {Pacer} from '../../checks/progress';
+import {Rng} from '../../random/rng';
+import {fitDensity} from '../flows/fit';
+import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
+import {columnOf} from '../flows/scaler';
+import type {SimulationData} from '../input';
+import type {Matrix64} from '../network/matrix';
+import type {History} from '../network/train';
+import type {Prior} from '../priors';
+import {warner, type WarningOptions} from '../warnings';
+import {readLikelihoodData} from './likelihood-data';
+import {LikelihoodPosterior} from './likelihood-posterior';
+import type {DataReport} from './posterior';
+
+export interface NleOptions extends FlowOptions, WarningOptions {
+  /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
+  summary?: tfl.LayersModel;
+}
+
+/** Spreads counts over their unit intervals. A flow would otherwise chase spikes at the integers. */
+function dequantize(features: Matrix64, rng: Rng): Matrix64 {
+  const counts = Array.from({length: features.width}, (_, j) =>
+    columnOf(features, j).every(Number.isInteger),
+  );
+  const spread = (value: number, i: number) =>
+    counts[i % features.width] ? value + rng.uniform() - 0.5 : value;
+  return {...features, values: features.values.map(spread)};
+}
+
+/**
+ * Neural likelihood estimation: fits a flow q(x | θ) by maximising Σ ln q(xᵢ | θᵢ) (Papamakarios,
+ * Sterratt and Murray 2019). The posterior, prior · q, is sampled by many chains in one batch.
+ *
+ * `data.theta` may come from any distribution that covers the prior, and `withPrior` changes the
+ * prior after training.
+ */
+export async function nle(
+  prior: Prior,
+  data: SimulationData,
+  options: NleOptions = {},
+): Promise<LikelihoodPosterior<DataReport & History>> {
+  const where = 'nle';
+  checkOptions(where, options, ['summary', 'onWarning', ...FLOW_OPTIONS]);
+  const pacer = new Pacer(where, options);
+  const controls = {warn: warner(where, options), pacer};
+  const read = await readLikelihoodData(where, prior, data, options.summary, controls);
+  const settings = readFlowOptions(where, options, read.theta.rows);
+  const values = dequantize(read.values, new Rng(settings.seed, 'dequantize'));
+  const job = {where, name: 'x', values, context: read.theta, settings, pacer};
+  const {density, history} = await fitDensity(job);
+  const training = {...read.report, ...history};
+  return new LikelihoodPosterior({method: where, ...read.state, training}, density, prior);
+}

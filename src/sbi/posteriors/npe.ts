@@ -1,0 +1,180 @@
+import type * as tfl from '@tensorflow/tfjs-layers';
+import type {Data} from '../../checks/data';
+import {checkOptions, show} from '../../checks/options';
+import {Pacer} from '../../checks/progress';
+import {Rng} from '../../random/rng';
+import {encode, type Saved} from '../encoding';
+import {CHUNK, FlowDensity, type DensityState} from '../flows/density';
+import {fitDensity} from '../flows/fit';
+import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
+import {readPoints, type Pairs, type SimulationData} from '../input';
+import {rowOf, sliceRows, toRows, type Matrix64} from '../network/matrix';
+import type {History} from '../network/train';
+import type {Prior} from '../priors';
+import {Support} from '../support';
+import {warner, type WarningOptions} from '../warnings';
+import {rangeOf, type ObservationCheck} from './domain';
+import {Embedding} from './embedding';
+import {checkNetwork} from './network';
+import {fitObserver, observe, type Observer} from './observer';
+import {readSampleOptions, readWarningOptions} from './posterior';
+import type {DataReport, Posterior, SampleOptions} from './posterior';
+import {readTrainingData, reportIgnored} from './training-data';
+
+export interface NpeOptions extends FlowOptions, WarningOptions {
+  /**
+   * A network from x to features, trained with the flow, in place. It is given x standardised
+   * along the last axis of its input: by channel, for an image.
+   */
+  embedding?: tfl.LayersModel;
+  /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
+  summary?: tfl.LayersModel;
+}
+
+export interface NpeState {
+  bounds: Support['bounds'];
+  observer: Observer;
+  density: DensityState;
+  training: DataReport & History;
+}
+
+/** The posterior that `npe` returns: a flow over θ, with a normalised density. */
+export class NpePosterior implements Posterior {
+  readonly dimensions: number;
+  /** The losses are −ln q(θ | x) in nats, in the parameters' own units. */
+  readonly training: DataReport & History;
+  private readonly support: Support;
+  private readonly density: FlowDensity;
+
+  constructor(private readonly state: NpeState) {
+    this.dimensions = state.density.scales.length;
+    this.training = state.training;
+    this.support = new Support('posterior', state.bounds, this.dimensions);
+    this.density = new FlowDensity(state.density);
+  }
+
+  async sample(x: Data | number, options: SampleOptions = {}): Promise<number[][]> {
+    const where = 'posterior.sample';
+    const {count, seed, warn, pacer} = readSampleOptions(where, options);
+    const {features} = await observe(where, this.state.observer, x, warn);
+    const rng = new Rng(seed, 'npe');
+    const samples: number[][] = [];
+    while (samples.length < count) {
+      const free = this.density.sample(features, Math.min(CHUNK, count - samples.length), rng);
+      samples.push(...toRows(this.support.constrain(free)));
+      await pacer.report({stage: 'sampling', done: samples.length, total: count});
+    }
+    return samples;
+  }
+
+  async logProb(thetas: Data, x: Data | number, options: WarningOptions = {}): Promise<number[]> {
+    const where = 'posterior.logProb';
+    const warn = readWarningOptions(where, options);
+    const theta = readPoints(where, 'thetas', thetas, this.dimensions);
+    const {features} = await observe(where, this.state.observer, x, warn);
+    const free = this.support.unconstrain(theta);
+    const jacobians = this.support.logJacobians(free);
+    return Array.from(this.density.logProb(free, features), (value, row) =>
+      this.support.box.contains(rowOf(theta, row)) ? value - jacobians[row] : -Infinity,
+    );
+  }
+
+  async checkObservation(x: Data | number): Promise<ObservationCheck> {
+    return (await observe('posterior.checkObservation', this.state.observer, x)).check;
+  }
+
+  toJSON(): Saved {
+    return encode('npe', this.state);
+  }
+}
+
+function checkInside(theta: Matrix64, {box}: Support): void {
+  const [low, high] = [Array.from(box.low), Array.from(box.high)];
+  // A bound that has been through float32 may lie just outside.
+  const nudge = (value: number) => (Number.isFinite(value) ? 1e-7 * Math.abs(value) : 0);
+  const i = theta.values.findIndex((value, at) => {
+    const [from, to] = [low[at % theta.width], high[at % theta.width]];
+    return value < from - nudge(from) || value > to + nudge(to);
+  });
+  if (i < 0) return;
+  const [row, j] = [Math.floor(i / theta.width), i % theta.width];
+  throw new Error(
+    `npe: theta[${row}][${j}] is ${theta.values[i]}, outside the prior's ${show([low[j], high[j]])}. ` +
+      'Give the prior that the simulations were drawn from.',
+  );
+}
+
+function constantColumns(features: Matrix64): number[] {
+  const {low, high} = rangeOf(features, features.width);
+  return [...low.keys()].filter((j) => low[j] === high[j]);
+}
+
+function readNetworks({embedding, summary}: NpeOptions, {shape}: Pairs) {
+  if (embedding != null && summary != null) {
+    throw new Error(
+      'npe: give an embedding, which is trained, or a summary, which is not; not both.',
+    );
+  }
+  return {
+    embedding: embedding == null ? undefined : checkNetwork('npe', 'embedding', embedding, shape),
+    summary: summary == null ? undefined : checkNetwork('npe', 'summary', summary, shape),
+  };
+}
+
+/**
+ * Neural posterior estimation: fits a flow q(θ | x) to pairs from the prior and the simulator, by
+ * maximising Σ ln q(θᵢ | xᵢ) (Papamakarios and Murray 2016). The result serves any observation.
+ *
+ * @param prior the one that `data.theta` was drawn from.
+ * @example
+ * const posterior = await npe(prior, await simulate(prior, simulator, {count: 5000}), {seed: 1});
+ * await posterior.sample(observed, {count: 1000});
+ */
+export async function npe(
+  prior: Prior,
+  data: SimulationData,
+  options: NpeOptions = {},
+): Promise<NpePosterior> {
+  const where = 'npe';
+  checkOptions(where, options, ['embedding', 'summary', 'onWarning', ...FLOW_OPTIONS]);
+  const warn = warner(where, options);
+  const pacer = new Pacer(where, options);
+  const {pairs, support} = await readTrainingData(where, prior, data, warn);
+  const settings = readFlowOptions(where, options, pairs.theta.rows);
+  const {embedding, summary} = readNetworks(options, pairs);
+  checkInside(pairs.theta, support);
+
+  const values = support.unconstrain(pairs.theta);
+  const logJacobian = support.logJacobians(values).map((value) => -value);
+  const job = {where, name: 'theta', values, logJacobian, settings, pacer};
+  const finish = (observer: Observer, fitted: Fitted, ignoredFeatures: number[]) => {
+    const report = {simulations: values.rows, failed: pairs.failed, ignoredFeatures};
+    const training = {...report, ...fitted.history};
+    return new NpePosterior({
+      bounds: support.bounds,
+      observer,
+      density: fitted.density.state,
+      training,
+    });
+  };
+
+  if (embedding) {
+    // A network that cannot be copied should fail now, not after training.
+    await fitObserver(
+      where,
+      {...pairs, x: sliceRows(pairs.x, 0, 2)},
+      new Pacer(where, {}),
+      embedding,
+    );
+    const context = new Embedding(embedding, pairs.x, pairs.shape);
+    const fitted = await fitDensity({...job, context});
+    const {observer} = await fitObserver(where, pairs, pacer, embedding, context.scales);
+    return finish(observer, fitted, []);
+  }
+  const {observer, features} = await fitObserver(where, pairs, pacer, summary);
+  const ignored = constantColumns(features);
+  reportIgnored(where, ignored, features.width, 'constant', warn);
+  return finish(observer, await fitDensity({...job, context: features}), ignored);
+}
+
+type Fitted = Awaited<ReturnType<typeof fitDensity>>;

@@ -1,0 +1,53 @@
+import type {Data} from '../../checks/data';
+import {checkOptions} from '../../checks/options';
+import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
+import {resolveSeed} from '../../random/seed';
+import type {Saved} from '../encoding';
+import {checkRows} from '../simulate';
+import {warner, type WarningOptions} from '../warnings';
+import type {ObservationCheck} from './domain';
+
+export interface SampleOptions extends Controls, WarningOptions {
+  /** The number of draws. Default 1000. */
+  count?: number;
+  seed?: number;
+}
+
+/** p(θ | x) for any x. It holds no tensors, so it needs no `dispose`. */
+export interface Posterior {
+  /** D, the number of parameters. */
+  readonly dimensions: number;
+  /** `[count][D]` draws, inside the prior's bounds. It warns if x is unlike the simulations. */
+  sample(x: Data | number, options?: SampleOptions): Promise<number[][]>;
+  /** ln p(θ | x) for each row of `thetas`: −Infinity beyond the prior's bounds. */
+  logProb(thetas: Data, x: Data | number, options?: WarningOptions): Promise<number[]>;
+  /** Whether x is like the simulations that the posterior was trained on. */
+  checkObservation(x: Data | number): Promise<ObservationCheck>;
+  /** Plain data for `posteriorFromJSON`. `JSON.stringify(posterior)` calls it. */
+  toJSON(): Saved;
+}
+
+/** What a posterior was trained on. */
+export interface DataReport {
+  /** The pairs that were used, held-out ones included. */
+  simulations: number;
+  /** The pairs that were left out because the simulator failed. */
+  failed: number;
+  /** The features that say nothing about θ: constant ones and, for a likelihood, redundant ones. */
+  ignoredFeatures: number[];
+}
+
+export function readSampleOptions(where: string, options: SampleOptions, more: string[] = []) {
+  checkOptions(where, options, ['count', 'seed', 'onWarning', ...more, ...CONTROLS]);
+  return {
+    count: checkRows(where, 'count', options.count ?? 1000),
+    seed: resolveSeed(where, options.seed),
+    warn: warner(where, options),
+    pacer: new Pacer(where, options),
+  };
+}
+
+export function readWarningOptions(where: string, options: WarningOptions) {
+  checkOptions(where, options, ['onWarning']);
+  return warner(where, options);
+}

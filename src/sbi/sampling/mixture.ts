@@ -1,0 +1,76 @@
+import {cholesky, dot, logDeterminant, squaredDistance, type Rows} from '../../math/linalg';
+import {logSumExp} from '../../math/special';
+import {sampleMoments} from '../../math/statistics';
+import type {Rng} from '../../random/rng';
+
+interface Component {
+  weight: number;
+  mean: number[];
+  factor: number[][];
+  /** ln weight − ½ ln |Σ|. */
+  logScale: number;
+}
+
+const MAX_COMPONENTS = 12;
+const ROUNDS = 4;
+/** Clusters are cut off where they meet, so their Gaussians are widened. */
+const WIDENING = 0.6;
+/** The weight of one broad component, which keeps the tails from being too light. */
+const BROAD_WEIGHT = 0.05;
+
+function fitComponent(points: Rows, weight: number, widening: number): Component[] {
+  if (points.length < 2 || points.length <= points[0].length) return [];
+  const {mean, covariance} = sampleMoments(points);
+  const factor = cholesky(covariance.map((row) => row.map((value) => value * widening)));
+  if (!factor) return [];
+  return [{weight, mean, factor, logScale: Math.log(weight) - logDeterminant(factor) / 2}];
+}
+
+function logDensity({mean, factor, logScale}: Component, point: readonly number[]): number {
+  const deviation = mean.map((value, j) => point[j] - value);
+  return logScale - squaredDistance(factor, deviation) / 2;
+}
+
+/** Groups each point with the component under which it is likeliest. */
+function cluster(points: Rows, components: Component[]): Rows[] {
+  const groups = components.map((): Rows[number][] => []);
+  for (const point of points) {
+    const scores = components.map((component) => logDensity(component, point));
+    groups[Math.max(0, scores.indexOf(Math.max(...scores)))].push(point);
+  }
+  return groups;
+}
+
+/** A rough mixture of Gaussians through a cloud of points, to propose moves from. */
+export class Mixture {
+  private constructor(private readonly components: Component[]) {}
+
+  /** It is undefined when the points are too few or too alike to have a covariance. */
+  static fit(points: Rows, rng: Rng): Mixture | undefined {
+    const dimensions = points[0].length;
+    const [broad] = fitComponent(points, BROAD_WEIGHT, 2);
+    if (!broad) return undefined;
+    const count = Math.min(MAX_COMPONENTS, Math.ceil(points.length / (30 + 2 * dimensions ** 2)));
+    const seedling = () => ({...broad, mean: [...points[rng.integer(points.length)]]});
+    let components = Array.from({length: count}, seedling);
+    for (let round = 0; round < ROUNDS && components.length > 0; round++) {
+      components = cluster(points, components).flatMap((group) =>
+        fitComponent(group, group.length / points.length, 1 + WIDENING / dimensions),
+      );
+    }
+    return new Mixture([...components, broad]);
+  }
+
+  sample(rng: Rng): number[] {
+    const {components} = this;
+    let left = rng.uniform() * components.reduce((total, {weight}) => total + weight, 0);
+    const {mean, factor} = components.find(({weight}) => (left -= weight) <= 0) ?? components[0];
+    const noise = mean.map(() => rng.normal());
+    return mean.map((value, j) => value + dot(noise, factor[j]));
+  }
+
+  /** Up to a constant. */
+  logProb(point: readonly number[]): number {
+    return logSumExp(this.components.map((component) => logDensity(component, point)));
+  }
+}
