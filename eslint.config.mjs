@@ -10,7 +10,8 @@ const rows = [
   ['layers'],
   ['training', 'prediction', 'convert'],
   ['evaluation', 'inference'],
-  ['sbi', 'plot', 'node'],
+  ['sbi', 'plot'],
+  ['node'],
 ];
 
 const forbid = (...patterns) => ({'no-restricted-imports': ['error', {patterns}]});

@@ -2,9 +2,9 @@ module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   testEnvironment: '<rootDir>/test/support/environment.js',
-  transform: {'\\.(ts|js)$': '<rootDir>/test/support/transform.js'},
+  transform: {'\\.(ts|m?js)$': '<rootDir>/test/support/transform.js'},
   // d3 ships ES modules only.
-  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap)', '/dist/'],
+  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap)', '<rootDir>/dist/'],
   moduleNameMapper: {
     '^tfjs-bayes$': '<rootDir>/src/index.ts',
     '^tfjs-bayes/(.*)$': '<rootDir>/src/$1/index.ts',

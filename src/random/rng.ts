@@ -1,7 +1,9 @@
 import seedrandom from 'seedrandom';
 import {checkInteger} from '../checks/options';
-import {density, edges, STRIPS, TAIL_START} from './ziggurat';
+import * as ziggurat from './ziggurat';
 
+// In CommonJS builds each read of an imported name is a call, too slow for the loops below.
+const {density, edges, STRIPS, TAIL_START} = ziggurat;
 const TWO_TO_THE_MINUS_23 = 2 ** -23;
 
 /**

@@ -1,0 +1,43 @@
+// The members of `bayes.layers`.
+import * as tf from '@tensorflow/tfjs-core';
+import {BatchRenorm} from './batch-renorm';
+import {GaussianHead} from './gaussian-head';
+import {MCDropout} from './mc-dropout';
+import * as pairs from './pairs';
+import {Standardize} from './standardize';
+
+/** Registers a class for loading, and returns its factory. */
+function factory<Args extends unknown[], T>(kind: new (...args: Args) => T): (...args: Args) => T {
+  tf.serialization.registerClass(kind as never);
+  return (...args) => new kind(...args);
+}
+
+/** Dropout that stays on in prediction (Gal and Ghahramani 2016). */
+export const mcDropout = factory(MCDropout);
+
+/** A dense layer whose weights are dropped at random (Wan et al. 2013). */
+export const dropConnectDense = factory(pairs.DropConnectDense);
+export const dropConnectConv1d = factory(pairs.DropConnectConv1D);
+export const dropConnectConv2d = factory(pairs.DropConnectConv2D);
+
+/** A dense layer with Gaussian weights, drawn once a batch (Blundell et al. 2015). */
+export const reparamDense = factory(pairs.ReparamDense);
+export const reparamConv1d = factory(pairs.ReparamConv1D);
+export const reparamConv2d = factory(pairs.ReparamConv2D);
+
+/** A dense layer with Gaussian weights, whose noise is decorrelated by row (Wen et al. 2018). */
+export const flipoutDense = factory(pairs.FlipoutDense);
+export const flipoutConv1d = factory(pairs.FlipoutConv1D);
+export const flipoutConv2d = factory(pairs.FlipoutConv2D);
+
+/** A dense layer with Gaussian weights, trained by drawing its outputs (Kingma et al. 2015). */
+export const localReparamDense = factory(pairs.LocalReparamDense);
+
+/** Batch normalization that trains on what it will compute in inference (Ioffe 2017). */
+export const batchRenorm = factory(BatchRenorm);
+
+/** Centres and scales each feature by statistics that the first `bayes.fit` measures. */
+export const standardize = factory(Standardize);
+
+/** A last layer that outputs a Gaussian's mean and Cholesky factor, in the targets' units. */
+export const gaussianHead = factory(GaussianHead);

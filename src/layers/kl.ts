@@ -1,0 +1,95 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {checkNonNegative, checkOptions, checkPositive} from '../checks/options';
+import {checkModel} from './check-model';
+import type {Config, Layer} from './stock';
+import {layersOf} from './walk';
+
+export interface KlArgs {
+  /** N, the number of training rows, which divides the KL. `bayes.fit` counts them if left out. */
+  numExamples?: number;
+}
+
+/** One layer's share of the objective's β · ΣKL / N. */
+export class KlTerm {
+  static options = ['numExamples'];
+  static state = ['countedExamples', 'klBeta'];
+
+  /** N as the user gave it. */
+  numExamples: number | null;
+  /** N as the last `bayes.fit` counted it. */
+  countedExamples: number | null;
+  beta: number;
+  /** A further factor for the current step alone. It is not saved. */
+  annealing = 1;
+  /** Sees the term each time it enters a loss. */
+  observer?: (penalty: tf.Scalar) => void;
+
+  constructor(
+    private readonly where: string,
+    args: KlArgs & {countedExamples?: number; klBeta?: number},
+    readonly divergence: () => tf.Scalar,
+  ) {
+    const count = (name: string, value?: number) =>
+      value == null ? null : checkPositive(where, name, value);
+    this.numExamples = count('numExamples', args.numExamples);
+    this.countedExamples = count('countedExamples', args.countedExamples);
+    this.beta = checkNonNegative(where, 'klBeta', args.klBeta ?? 1);
+  }
+
+  /** β / N. It throws while N is unknown. */
+  weight(): number {
+    const examples = this.numExamples ?? this.countedExamples;
+    if (examples !== null) return (this.beta * this.annealing) / examples;
+    throw new Error(
+      `${this.where}: the KL is divided by the number of training examples, which is unknown. ` +
+        'Train with bayes.fit, call bayes.setKlScale(model, {numExamples}) first, or give the ' +
+        'layer numExamples.',
+    );
+  }
+
+  penalty(): tf.Scalar {
+    const penalty = tf.mul<tf.Scalar>(this.weight(), this.divergence());
+    this.observer?.(penalty);
+    return penalty;
+  }
+
+  getConfig(): Config {
+    const {numExamples, countedExamples, beta} = this;
+    return {numExamples, countedExamples, klBeta: beta};
+  }
+}
+
+/** The terms of all layers inside `root` that have one, in a field named `kl`. */
+export function klTermsOf(root: Layer): KlTerm[] {
+  return layersOf(root).flatMap((layer) =>
+    'kl' in layer && layer.kl instanceof KlTerm ? [layer.kl] : [],
+  );
+}
+
+/** ΣKL(posterior ‖ prior) in nats, unscaled, with each layer once however it is shared or nested. */
+export function klDivergence(model: tfl.LayersModel): number {
+  return klTermsOf(checkModel('klDivergence', model)).reduce(
+    (total, term) => total + tf.tidy(() => term.divergence().dataSync()[0]),
+    0,
+  );
+}
+
+export interface KlScale {
+  /** N, the number of training rows. */
+  numExamples: number;
+  /** Default 1, the evidence lower bound. Below 1 it trusts the data more than the prior. */
+  beta?: number;
+}
+
+/**
+ * Makes the objective mean NLL + `beta` · ΣKL / `numExamples`. It overrides the layers' own N, takes
+ * effect without recompiling, and is saved with the model.
+ */
+export function setKlScale(model: tfl.LayersModel, scale: KlScale): void {
+  const where = 'setKlScale';
+  checkOptions(where, scale, ['numExamples', 'beta']);
+  const numExamples = checkPositive(where, 'numExamples', scale.numExamples);
+  const beta = checkNonNegative(where, 'beta', scale.beta ?? 1);
+  for (const term of klTermsOf(checkModel(where, model))) Object.assign(term, {numExamples, beta});
+}

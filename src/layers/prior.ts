@@ -1,0 +1,27 @@
+import {checkFinite, checkFlag, checkOptions, checkPositive} from '../checks/options';
+import {PRIOR_STD} from './defaults';
+
+/** A normal prior, the same for every weight of a kernel unless `mean` is `'initial'`. */
+export interface WeightPrior {
+  /** Default 0. `'initial'` centres each weight's prior on the value that the weight starts at. */
+  mean?: number | 'initial';
+  /** Default 1. */
+  std?: number;
+  /** Learns one mean and one scale for the layer (empirical Bayes). Default false. */
+  trainable?: boolean;
+}
+
+export function readPrior(where: string, prior: WeightPrior): Required<WeightPrior> {
+  checkOptions(`${where}: prior`, prior, ['mean', 'std', 'trainable']);
+  const {mean = 0, std = PRIOR_STD, trainable = false} = prior;
+  return {
+    mean: mean === 'initial' ? mean : checkFinite(where, 'prior.mean', mean),
+    std: checkPositive(where, 'prior.std', std),
+    trainable: checkFlag(where, 'prior.trainable', trainable),
+  };
+}
+
+/** The ρ for which softplus(ρ) = `std`. */
+export function rhoFromStd(std: number): number {
+  return std + Math.log(-Math.expm1(-std));
+}

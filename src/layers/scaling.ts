@@ -1,0 +1,72 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {checkFinite, checkFlag, checkPositive, refuse} from '../checks/options';
+import {BayesLayer, type SeededArgs} from './base';
+import type {Config} from './stock';
+
+type Given = number | number[] | undefined;
+
+/** A layer that holds a mean and a scale for each column, given or measured on training rows. */
+export abstract class ScalingLayer extends BayesLayer {
+  protected shift!: tfl.LayerVariable;
+  protected scale!: tfl.LayerVariable;
+  private readonly given: [Given, Given];
+  /** Whether each of the two has its value. The values themselves are saved as weights. */
+  private known: boolean[];
+
+  /** @param names are the options, and the weights, for the mean and for the scale. */
+  constructor(
+    args: SeededArgs,
+    options: string[],
+    private readonly names: [string, string],
+  ) {
+    super(args, [...options, ...names], ['statisticsKnown']);
+    const all = (args ?? {}) as Record<string, unknown>;
+    this.given = [all[names[0]] as Given, all[names[1]] as Given];
+    [checkFinite, checkPositive].forEach((check, k) => {
+      for (const value of [this.given[k] ?? []].flat()) check(this.where, names[k], value);
+    });
+    const saved = (all.statisticsKnown ?? [false, false]) as unknown[];
+    this.known = this.given.map(
+      (value, k) => value != null || checkFlag(this.where, 'statisticsKnown', saved[k]),
+    );
+  }
+
+  protected addStatistics(columns: number): void {
+    this.given.forEach((value, k) => {
+      if (Array.isArray(value) && value.length !== columns) {
+        refuse(this.where, this.names[k], `a number or an array of ${columns}`, value);
+      }
+    });
+    [this.shift, this.scale] = this.names.map((name, k) => {
+      const value = this.given[k] ?? k;
+      const weight = this.addFilled(name, [columns], Array.isArray(value) ? 0 : value, false);
+      if (Array.isArray(value)) tf.tidy(() => void weight.write(tf.tensor1d(value)));
+      return weight;
+    });
+  }
+
+  /** Whether `bayes.fit` should measure the statistics. Not if they came by `setWeights`. */
+  async needsStatistics(): Promise<boolean> {
+    const values = await Promise.all([this.shift.read().data(), this.scale.read().data()]);
+    const untouched = (k: number) => this.known[k] || values[k].every((value) => value === k);
+    return this.known.includes(false) && untouched(0) && untouched(1);
+  }
+
+  /** Takes measured statistics, where none were given. */
+  setStatistics(mean: number[], std: number[]): void {
+    // A constant column has no spread to go by, and its size is the only other hint of its units.
+    const scale = std.map((value, i) => Math.fround(value) || Math.abs(mean[i]) || 1);
+    tf.tidy(() => {
+      if (!this.known[0]) this.shift.write(tf.tensor1d(mean));
+      if (!this.known[1]) this.scale.write(tf.tensor1d(scale));
+    });
+    this.known = [true, true];
+  }
+
+  override getConfig(): Config {
+    const [mean, scale] = this.given.map((value) => value ?? null);
+    const given = {[this.names[0]]: mean, [this.names[1]]: scale};
+    return {...super.getConfig(), ...given, statisticsKnown: [...this.known]};
+  }
+}
