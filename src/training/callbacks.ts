@@ -1,0 +1,23 @@
+// The members of `bayes.callbacks`. They work with stock `fit` too.
+import {EarlyStopping, type EarlyStoppingArgs} from './early-stopping';
+import {KlAnnealing, LearningRateSchedule, type KlAnnealingArgs} from './schedules';
+
+/** Stops when a log no longer improves. Stopped early or not, the best epoch's weights remain. */
+export function earlyStopping(args: EarlyStoppingArgs = {}): EarlyStopping {
+  return new EarlyStopping(args);
+}
+
+/**
+ * Sets the optimizer's learning rate before each step, counted from 0.
+ *
+ * @example
+ * bayes.callbacks.learningRateSchedule((step) => 1e-3 * 0.9 ** (step / 6000));
+ */
+export function learningRateSchedule(rateAt: (step: number) => number): LearningRateSchedule {
+  return new LearningRateSchedule(rateAt);
+}
+
+/** Raises the KL's weight linearly from 0 to β, so that the data shape the weights first. */
+export function klAnnealing(args: KlAnnealingArgs): KlAnnealing {
+  return new KlAnnealing(args);
+}

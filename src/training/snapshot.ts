@@ -1,0 +1,23 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+
+/** A model's weights on the host, so that nothing needs disposing. Freezing cannot reorder them. */
+export type Snapshot = Map<tfl.LayerVariable, tf.TypedArray>;
+
+export async function takeSnapshot(model: tfl.LayersModel): Promise<Snapshot> {
+  const entry = async (weight: tfl.LayerVariable) => [weight, await weight.read().data()] as const;
+  return new Map(await Promise.all(model.weights.map(entry)));
+}
+
+export function restore(snapshot: Snapshot): void {
+  for (const [weight, values] of snapshot) {
+    tf.tidy(() => void weight.write(tf.tensor(values, weight.shape as number[], weight.dtype)));
+  }
+}
+
+export function isFinite(snapshot: Snapshot): boolean {
+  for (const values of snapshot.values()) {
+    for (let i = 0; i < values.length; i++) if (values[i] - values[i] !== 0) return false;
+  }
+  return true;
+}

@@ -1,0 +1,107 @@
+import * as tfl from '@tensorflow/tfjs-layers';
+import {Pacer} from '../checks/progress';
+import {checkTrainable} from '../kernels';
+import {checkModel} from '../layers/check-model';
+import {toTensor} from '../layers/feeds';
+import {klTermsOf} from '../layers/kl';
+import {layersOf} from '../layers/walk';
+import {clipGradients} from './clip';
+import type {Examples, Pass} from './examples';
+import {LossParts} from './loss-parts';
+import type {TrainingOptions} from './options';
+import {takeSnapshot} from './snapshot';
+import {measureStatistics} from './statistics';
+import {Supervisor} from './supervisor';
+
+export interface Course {
+  /** One pass over the training rows, for their statistics. */
+  survey: Pass;
+  batchesOf(epoch: number): AsyncIterable<Examples> | Iterable<Examples>;
+  /** Batches in an epoch, where that is known. */
+  steps: number | null;
+  numExamples: number | null;
+  batchSize: number | null;
+  validation?: Pass;
+}
+
+/** The model that does the training: a Sequential hands it to one that it builds inside. */
+export function compiledCore(where: string, model: tfl.LayersModel): tfl.LayersModel {
+  checkModel(where, model);
+  if (!model.built || !model.optimizer) {
+    throw new Error(`${where}: call model.compile({optimizer, loss}) first.`);
+  }
+  return model instanceof tfl.Sequential ? model['model'] : model;
+}
+
+/** `course` as the dataset that stock `fitDataset` reads. */
+function asDataset(course: Course, firstEpoch: number, supervisor: Supervisor) {
+  let epoch = firstEpoch;
+  // The body waits for the first `next`, so the spare iterator that tf.js asks for costs nothing.
+  async function* batches() {
+    try {
+      for await (const {xs, ys} of course.batchesOf(epoch++)) {
+        yield {xs: xs.map(toTensor), ys: ys.map(toTensor)};
+      }
+    } catch (reason) {
+      supervisor.fail(reason);
+    }
+  }
+  let current: AsyncGenerator | undefined;
+  return {
+    size: course.steps,
+    iterator: async () => (current = batches()),
+    close: () => current?.return(undefined),
+  };
+}
+
+/** Runs stock `fitDataset` with the KL scaled, the statistics set and the logs completed. */
+export async function train(
+  where: string,
+  model: tfl.LayersModel,
+  course: Course,
+  options: TrainingOptions,
+): Promise<tfl.History> {
+  const {
+    epochs = 1,
+    initialEpoch = 0,
+    verbose = 0,
+    classWeight,
+    yieldEvery,
+    seed,
+    signal,
+  } = options;
+  const pacer = new Pacer(where, options);
+  checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
+  await measureStatistics(model, course.survey);
+  const weights = await takeSnapshot(model);
+  if (model['isTraining']) throw new Error(`${where}: the model is already being trained.`);
+  for (const term of klTermsOf(model)) term.countedExamples = course.numExamples;
+
+  const parts = new LossParts(model);
+  const unclip = options.clipNorm && clipGradients(model.optimizer, options.clipNorm);
+  const {validation, batchSize} = course;
+  const params = {samples: course.numExamples, batchSize, initialEpoch};
+  const supervisor = new Supervisor({where, parts, pacer, weights, seed, validation, params});
+  const callbacks = [options.callbacks ?? []]
+    .flat()
+    .map((entry) => ('setModel' in entry ? entry : new tfl.CustomCallback(entry, yieldEvery)));
+  const dataset = asDataset(course, initialEpoch, supervisor);
+  try {
+    const stock = {
+      epochs,
+      initialEpoch,
+      verbose,
+      classWeight,
+      callbacks: [supervisor, ...callbacks],
+    };
+    return await model.fitDataset(dataset as never, stock);
+  } catch (error) {
+    // Cancelling keeps what was learned; a fault goes back to the last whole epoch.
+    if (!signal?.aborted) supervisor.rollBack();
+    throw error;
+  } finally {
+    parts.detach();
+    if (unclip) unclip();
+    await dataset.close();
+  }
+}
