@@ -1,7 +1,32 @@
 export {accelerate} from './kernels';
 export type {Data} from './checks/data';
-export type {Prediction} from './prediction/prediction';
+export type {Controls, Progress} from './checks/progress';
 export {Rng} from './random/rng';
+
+export * as layers from './layers/factories';
+export * as regularizers from './layers/regularizers';
+export * from './layers/pairs';
+export {BatchRenorm, type BatchRenormArgs} from './layers/batch-renorm';
+export {GaussianHead, type GaussianHeadArgs} from './layers/gaussian-head';
+export {MCDropout, type MCDropoutArgs} from './layers/mc-dropout';
+export {Standardize, type StandardizeArgs} from './layers/standardize';
+export {klDivergence, setKlScale, type KlScale} from './layers/kl';
+export type {Feeds} from './layers/feeds';
+export type {WeightPrior} from './layers/prior';
+export {losses, metrics} from './gaussian/losses';
+
+export * as callbacks from './training/callbacks';
+export {fit, type FitOptions} from './training/fit';
+export {fitDataset, type FitDatasetOptions} from './training/fit-dataset';
+
+export {decompose} from './prediction/decompose';
+export {logPredictiveDensity, type LogDensityOptions} from './prediction/log-density';
+export {predict, type PredictOptions} from './prediction/predict';
+export type {Prediction} from './prediction/prediction';
+export {sample} from './prediction/sample';
+export {samplePredictive, type SamplePredictiveOptions} from './prediction/sample-predictive';
+export type {Models, SampleOptions} from './prediction/sampler';
+
 export {applyCalibration, fitCalibration} from './evaluation/calibration';
 export type {Calibration, CalibrationOptions} from './evaluation/calibration';
 export {applyClassCalibration, fitClassCalibration} from './evaluation/class-calibration';

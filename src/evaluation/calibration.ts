@@ -6,7 +6,7 @@ import {completePrediction, type Moments, type Prediction} from '../prediction/p
 import {betaScale} from './beta-map';
 import {conformalQuantile} from './conformal';
 import {checkPrediction, type Gaussians, readResiduals, whiten} from './residuals';
-import {checkStored, VERSION} from './stored';
+import {checkStored, VERSION} from '../checks/stored-calibration';
 
 const METHODS = ['temperature', 'beta', 'conformal'] as const;
 

@@ -6,7 +6,7 @@ import {entropy, softmax} from '../math/special';
 import {sumOf} from '../math/statistics';
 import type {ClassPrediction} from '../prediction/classes';
 import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';
-import {checkStored, VERSION} from './stored';
+import {checkStored, VERSION} from '../checks/stored-calibration';
 
 /** A fitted correction p → softmax(ln p / temperature). Plain JSON. */
 export interface ClassCalibration {

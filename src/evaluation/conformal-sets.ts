@@ -2,7 +2,7 @@ import type {Data} from '../checks/data';
 import {checkLevel, checkOptions, numberCheck} from '../checks/options';
 import {conformalQuantile} from './conformal';
 import {type ClassProbabilities, readLabels, readProbabilities} from './labels';
-import {checkStored, VERSION} from './stored';
+import {checkStored, VERSION} from '../checks/stored-calibration';
 
 /** A fitted rule for `conformalSets`. Plain JSON. */
 export interface SetCalibration {

@@ -1,4 +1,4 @@
-import {checkChoice, refuse} from '../checks/options';
+import {checkChoice, refuse} from './options';
 
 export const VERSION = 1;
 

@@ -1,0 +1,59 @@
+import {Presets, SingleBar} from 'cli-progress';
+import type {Progress} from '../checks/progress';
+
+const MAX_LOGS = 2;
+
+function describeLogs(logs: Record<string, number> = {}): string {
+  const names = Object.keys(logs);
+  const shown = 'loss' in logs ? names.filter((name) => /^(val_)?loss$/.test(name)) : names;
+  return shown
+    .slice(0, MAX_LOGS)
+    .map((name) => `${name} ${Number(logs[name]).toPrecision(4)}`)
+    .join('  ');
+}
+
+function startBar(total: number): SingleBar {
+  const isOpen = total === Infinity;
+  const middle = isOpen ? '{value}' : '{bar} {percentage}%  ETA {eta_formatted}';
+  const bar = new SingleBar(
+    {
+      format: `{label} ${middle}  {logs}`,
+      barsize: 24,
+      etaBuffer: 200,
+      // A log file gets a line now and then, in place of the redrawing.
+      noTTYOutput: true,
+      notTTYSchedule: 10_000,
+      // A call that throws must leave the terminal as it was.
+      linewrap: true,
+    },
+    Presets.shades_classic,
+  );
+  // The bar's timer would keep the process alive after a call that throws.
+  bar.on('redraw-post', () => queueMicrotask(() => Object(bar).timer?.unref()));
+  return bar;
+}
+
+/**
+ * An `onProgress` function that draws a bar with an ETA on standard error, one for each stage.
+ *
+ * @param label replaces the stage's name.
+ * @example
+ * await bayes.fit(model, x, y, {epochs: 100, onProgress: progressBar()});
+ */
+export function progressBar(label?: string): (progress: Progress) => void {
+  let current: {bar: SingleBar; stage: string; total: number} | undefined;
+  return ({stage, done, total, logs}) => {
+    const payload = {label: label ?? stage, logs: describeLogs(logs)};
+    const becameKnown = current?.total === Infinity && done < total && total < Infinity;
+    if (current?.stage !== stage || becameKnown) {
+      current?.bar.stop();
+      current = {bar: startBar(total), stage, total};
+      current.bar.start(total, done, payload);
+    }
+    current.bar.setTotal(total);
+    current.bar.update(done, payload);
+    if (done < total) return;
+    current.bar.stop();
+    current = undefined;
+  };
+}

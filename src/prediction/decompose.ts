@@ -1,0 +1,38 @@
+import {formatShape, readTable, type Data} from '../checks/data';
+import {refuse} from '../checks/options';
+import {RunningMoments} from './moments';
+import type {Prediction} from './prediction';
+
+/**
+ * The mean and covariance of an equal mixture of T Gaussians (Hortúa et al. 2019, Eq. 8):
+ * Σ = (1/T) Σₜ Σₜ + (1/T) Σₜ (μₜ − μ̄)(μₜ − μ̄)ᵀ, the aleatoric part and the epistemic part.
+ *
+ * @param means [T][N][D]
+ * @param covariances [T][N][D][D]
+ */
+export function decompose(means: Data, covariances: Data): Prediction {
+  const where = 'decompose';
+  const mu = readTable(where, 'means', means);
+  const sigma = readTable(where, 'covariances', covariances);
+  if (mu.shape.length !== 3)
+    refuse(where, 'the shape of means', '[draws, rows, dimensions]', mu.shape);
+  const [draws, rows, size] = mu.shape;
+  const wanted = formatShape([...mu.shape, size]);
+  if (formatShape(sigma.shape) !== wanted)
+    refuse(where, 'the shape of covariances', wanted, sigma.shape);
+
+  const vector = (values: Float64Array, k: number) =>
+    Array.from(values.subarray(k * size, (k + 1) * size));
+  const moments = Array.from({length: rows}, () => new RunningMoments(size));
+  for (let at = 0; at < draws * rows; at++) {
+    const mean = vector(mu.values, at);
+    const covariance = mean.map((_, i) => vector(sigma.values, at * size + i));
+    const i = covariance.findIndex((row, k) => row[k] < 0);
+    if (i >= 0) {
+      const name = `covariances[${Math.floor(at / rows)}][${at % rows}][${i}][${i}]`;
+      refuse(where, name, 'a variance, so ≥ 0', covariance[i][i]);
+    }
+    moments[at % rows].addCovariance(mean, covariance);
+  }
+  return RunningMoments.toPrediction(moments);
+}

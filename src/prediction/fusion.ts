@@ -1,0 +1,63 @@
+import {BatchRenorm} from '../layers/batch-renorm';
+import type {Graph, Step} from '../layers/graph';
+import type {LinearLayer} from '../layers/linear';
+import type {Layer} from '../layers/stock';
+
+/** The steps after a linear layer that can join its product, and what they amount to. */
+export interface Fusion {
+  absorbed: Step[];
+  norm?: Layer;
+  /** Of the leaky ReLU; undefined when the layer's own activation is something else. */
+  slope?: number;
+  pool: boolean;
+}
+
+const SLOPES: Record<string, number | undefined> = {linear: 1, relu: 0};
+
+function slopeOf(layer: Layer): number | undefined {
+  const kind = layer.getClassName();
+  if (kind === 'Activation') return SLOPES[layer.getConfig().activation as string];
+  if (kind === 'ReLU') return layer.getConfig().maxValue == null ? 0 : undefined;
+  const alpha = kind === 'LeakyReLU' ? (layer.getConfig().alpha as number) : NaN;
+  return alpha >= 0 && alpha <= 1 ? alpha : undefined;
+}
+
+function normalizesLastAxis(layer: Layer, rank: number): boolean {
+  const isNorm = layer instanceof BatchRenorm || layer.getClassName() === 'BatchNormalization';
+  return isNorm && [-1, rank - 1].includes(layer.getConfig().axis as number);
+}
+
+function halves(layer: Layer, shape: (number | null)[]): boolean {
+  if (layer.getClassName() !== 'MaxPooling2D') return false;
+  const {poolSize, strides, padding, dataFormat} = layer.getConfig();
+  const isEven = shape.slice(1, 3).every((size) => size !== null && size % 2 === 0);
+  const isTwos = `${poolSize}` === '2,2' && `${strides}` === '2,2';
+  return isTwos && dataFormat === 'channelsLast' && (padding === 'valid' || isEven);
+}
+
+/** Matches linear → normalization → (leaky) ReLU → 2×2 max-pool, each of the last three optional. */
+export function findFusion(graph: Graph, step: Step, layer: LinearLayer): Fusion {
+  const fusion: Fusion = {
+    absorbed: [],
+    slope: SLOPES[layer.activation.getClassName()],
+    pool: false,
+  };
+  if (fusion.slope === undefined || layer.map.axis !== -1) return fusion;
+  const shape = graph.shapes[step.outputs[0]];
+
+  const absorb = (matches: (next: Layer) => boolean): Layer | undefined => {
+    const [slot] = (fusion.absorbed.at(-1) ?? step).outputs;
+    const readers = graph.steps.filter(({inputs}) => inputs.includes(slot));
+    if (readers.length !== 1 || graph.outputs.includes(slot) || !matches(readers[0].layer)) return;
+    fusion.absorbed.push(readers[0]);
+    return readers[0].layer;
+  };
+
+  if (fusion.slope === 1) {
+    fusion.norm = absorb((next) => normalizesLastAxis(next, shape.length));
+    const activation = absorb((next) => slopeOf(next) !== undefined);
+    if (activation) fusion.slope = slopeOf(activation);
+  }
+  fusion.pool = layer.map.rank === 4 && absorb((next) => halves(next, shape)) !== undefined;
+  return fusion;
+}

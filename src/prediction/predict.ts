@@ -1,0 +1,34 @@
+import type {Batches} from '../checks/batches';
+import type {Feeds} from '../layers/feeds';
+import {Likelihood, type NoiseOption} from './likelihood';
+import {RunningMoments} from './moments';
+import type {Prediction} from './prediction';
+import {Sampler, type MethodOption, type Models, type SampleOptions} from './sampler';
+
+export interface PredictOptions extends SampleOptions, MethodOption, NoiseOption {}
+
+/**
+ * The predictive mean and covariance of each row, split into aleatoric and epistemic parts as in
+ * `decompose`. Memory does not grow with `samples`.
+ *
+ * `x` may be an iterable or a tf.data dataset of batches, which then need not all be in memory.
+ * Tensors that it makes to produce a batch are disposed.
+ *
+ * @example
+ * const {mean, std, epistemicStd} = await bayes.predict(model, x, {samples: 200, seed: 1});
+ */
+export async function predict(
+  models: Models,
+  x: Feeds | Batches<Feeds>,
+  options: PredictOptions = {},
+): Promise<Prediction> {
+  const sampler = new Sampler('predict', models, options, ['method', 'noiseStd']);
+  const likelihood = new Likelihood('predict', sampler.head, options.noiseStd);
+  const rows: RunningMoments[] = [];
+  for await (const outputs of sampler.on(x)) {
+    likelihood.forEach(outputs, ({mean, factor}, row) =>
+      (rows[row] ??= new RunningMoments(mean.length)).addFactor(mean, factor),
+    );
+  }
+  return RunningMoments.toPrediction(rows);
+}
