@@ -9,7 +9,7 @@ import {compiledCore, train} from './train';
 export interface FitDatasetOptions extends TrainingOptions {
   /** N, the number of distinct training rows, not of batches. Needed by any layer with a KL. */
   numExamples?: number;
-  /** Makes an epoch this many batches of one continuing pass. An endless dataset needs it. */
+  /** Makes an epoch this many batches, wherever passes end. An endless dataset needs it. */
   batchesPerEpoch?: number;
   validationData?: TrainingData | [Feeds, Feeds];
   validationBatches?: number;
@@ -44,21 +44,21 @@ async function readValidation(reader: ExampleReader, options: FitDatasetOptions)
   return limited(pass, validationBatches);
 }
 
-/** Epochs as whole passes, or as stretches of `length` batches of a single pass. */
+/** Epochs as whole passes, or as stretches of `length` batches, starting again when a pass ends. */
 function epochsOf(pass: Pass, length = Infinity) {
   let batches: AsyncIterator<Examples> | undefined;
-  async function* batchesOf(epoch: number) {
-    if (!batches || length === Infinity) batches = limited(pass)() as AsyncGenerator<Examples>;
+  async function* batchesOf() {
     for (let step = 0; step < length; step++) {
-      const next = await batches.next();
-      if (!next.done) yield next.value;
-      else if (length === Infinity && step > 0) return;
-      else {
-        const fix = step + epoch > 0 ? ' Repeat it, or lower batchesPerEpoch.' : '';
-        throw new Error(
-          `${WHERE}: the dataset ran out after ${step} batches of epoch ${epoch + 1}.${fix}`,
-        );
+      let next = await batches?.next();
+      if (!next || next.done) {
+        if (length === Infinity && step > 0) return;
+        batches = limited(pass)() as AsyncGenerator<Examples>;
+        next = await batches.next();
       }
+      if (next.done) {
+        throw new Error(`${WHERE}: the dataset gave no batches. A generator is read only once.`);
+      }
+      yield next.value;
     }
   }
   return {batchesOf, close: () => batches?.return?.()};

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import type * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkNonNegative, checkOptions, refuse} from '../checks/options';
 import {klTermsOf} from '../layers/kl';
@@ -43,7 +43,7 @@ export class LearningRateSchedule extends StepCallback {
     );
     const {optimizer} = this.model;
     // SGD and momentum keep the rate in a tensor; the others read a protected field.
-    if (optimizer instanceof tf.SGDOptimizer) optimizer.setLearningRate(rate);
+    if ('setLearningRate' in optimizer) (optimizer as tf.SGDOptimizer).setLearningRate(rate);
     else Object.assign(optimizer, {learningRate: rate});
   }
 }
