@@ -3,7 +3,7 @@ import {runChains, SAMPLER_OPTIONS, type SamplerOptions} from './chains';
 import {hmcStep} from './hmc-step';
 import {nutsStep} from './nuts-step';
 import type {Chains} from './report';
-import {readTarget, type BatchDensity, type Target} from './target';
+import {readTarget, type Target} from './target';
 
 export interface NutsOptions extends SamplerOptions {
   /** A trajectory has fewer than 2^maxDepth leapfrog steps. Default: 10. */
@@ -13,28 +13,6 @@ export interface NutsOptions extends SamplerOptions {
 export interface HmcOptions extends SamplerOptions {
   /** Leapfrog steps per transition. Default: 16. */
   steps?: number;
-}
-
-/** `nuts` on a density that takes one point of every unfinished chain in each call. */
-export async function batchedNuts(
-  where: string,
-  density: BatchDensity,
-  options: NutsOptions,
-): Promise<Chains> {
-  checkOptions(where, options, [...SAMPLER_OPTIONS, 'maxDepth']);
-  const maxDepth = checkCount(where, 'maxDepth', options.maxDepth ?? 10);
-  return runChains(where, density, nutsStep(maxDepth), options);
-}
-
-/** `hmc` on a density that takes one point of every unfinished chain in each call. */
-export async function batchedHmc(
-  where: string,
-  density: BatchDensity,
-  options: HmcOptions,
-): Promise<Chains> {
-  checkOptions(where, options, [...SAMPLER_OPTIONS, 'steps']);
-  const steps = checkCount(where, 'steps', options.steps ?? 16);
-  return runChains(where, density, hmcStep(steps), options);
 }
 
 /**
@@ -49,7 +27,9 @@ export async function batchedHmc(
  * const {samples, rHat, warnings} = await nuts(logDensity, {initial: [0, 0], seed: 1});
  */
 export async function nuts(target: Target, options: NutsOptions): Promise<Chains> {
-  return batchedNuts('nuts', readTarget('nuts', target), options);
+  checkOptions('nuts', options, [...SAMPLER_OPTIONS, 'maxDepth']);
+  const maxDepth = checkCount('nuts', 'maxDepth', options.maxDepth ?? 10);
+  return runChains('nuts', readTarget('nuts', target), nutsStep(maxDepth), options);
 }
 
 /**
@@ -57,5 +37,7 @@ export async function nuts(target: Target, options: NutsOptions): Promise<Chains
  * Metropolis test. It is tuned and reported like `nuts`, and has a fixed cost per draw.
  */
 export async function hmc(target: Target, options: HmcOptions): Promise<Chains> {
-  return batchedHmc('hmc', readTarget('hmc', target), options);
+  checkOptions('hmc', options, [...SAMPLER_OPTIONS, 'steps']);
+  const steps = checkCount('hmc', 'steps', options.steps ?? 16);
+  return runChains('hmc', readTarget('hmc', target), hmcStep(steps), options);
 }

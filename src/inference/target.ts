@@ -7,8 +7,13 @@ export interface DifferentiatedTarget {
   valueAndGradient(theta: Float64Array): {value: number; gradient: ArrayLike<number>};
 }
 
+/** A log density of `[count, D]` rows, giving `[count]`. All chains then share one tf.js pass. */
+export interface BatchedTarget {
+  batched(thetas: tf.Tensor2D): tf.Tensor;
+}
+
 /** ln p(θ) up to a constant: a function that tf.js differentiates, or one with its own gradient. */
-export type Target = ((theta: tf.Tensor1D) => tf.Tensor) | DifferentiatedTarget;
+export type Target = ((theta: tf.Tensor1D) => tf.Tensor) | BatchedTarget | DifferentiatedTarget;
 
 /** `[count]` log densities and their `[count, D]` gradients, row-major. */
 export interface Batch {
@@ -23,59 +28,78 @@ export interface BatchDensity {
   float32?: boolean;
 }
 
-function fromTensors(where: string, target: (theta: tf.Tensor1D) => tf.Tensor): BatchDensity {
-  const differentiate = tf.valueAndGrad((theta: tf.Tensor1D) => {
-    const value: unknown = target(theta);
+/** Runs tf.js on one point, `[D]`, or on `[count, D]`. */
+async function differentiate<T extends tf.Tensor>(
+  where: string,
+  target: (theta: T) => unknown,
+  points: Float64Array,
+  shape: number[],
+): Promise<Batch> {
+  const checked = (theta: T) => {
+    const value = target(theta);
     if (value instanceof tf.Tensor) return value;
-    const wanted = 'a scalar tensor (for plain numbers, pass {valueAndGradient} as the target)';
+    const wanted = 'a tensor (for plain numbers, pass {valueAndGradient} as the target)';
     return refuse(where, "the target's result", wanted, value);
-  });
-  const density = async (points: Float64Array, count: number) => {
+  };
+  const theta = () => tf.tensor(new Float32Array(points), shape) as T;
+  const {value, grad} = tf.tidy(() => tf.valueAndGrad(checked)(theta()));
+  try {
+    const isBatch = shape.length > 1;
+    if (value.size !== (isBatch ? shape[0] : 1)) {
+      const wanted = isBatch ? `one value for each of its ${shape[0]} rows` : 'a scalar';
+      throw new Error(
+        `${where}: the target must return ${wanted}, got shape ${formatShape(value.shape)}. ` +
+          `Add up its terms with tf.sum${isBatch ? ' along axis 1' : ''}.`,
+      );
+    }
+    return {values: await value.data(), gradients: await grad.data()};
+  } finally {
+    tf.dispose([value, grad]);
+  }
+}
+
+function readGradient(where: string, target: DifferentiatedTarget, theta: Float64Array): Batch {
+  const result = target.valueAndGradient(theta);
+  if (typeof result?.value !== 'number') {
+    refuse(where, "valueAndGradient's result", '{value: a number, gradient}', result);
+  }
+  if (result.gradient?.length !== theta.length) {
+    refuse(where, 'the gradient', `an array of length ${theta.length}`, result.gradient);
+  }
+  return {values: [result.value], gradients: result.gradient};
+}
+
+function rowByRow(evaluate: (theta: Float64Array) => Batch | Promise<Batch>): BatchDensity {
+  return async (points, count) => {
     const size = points.length / count;
     const batch = {values: new Float64Array(count), gradients: new Float64Array(points.length)};
     for (let row = 0; row < count; row++) {
-      const theta = new Float32Array(points.subarray(row * size, (row + 1) * size));
-      const {value, grad} = tf.tidy(() => differentiate(tf.tensor1d(theta)));
-      try {
-        if (value.size !== 1) {
-          throw new Error(
-            `${where}: the target must return a scalar, got shape ${formatShape(value.shape)}. ` +
-              'Add up its terms with tf.sum.',
-          );
-        }
-        batch.values[row] = (await value.data())[0];
-        batch.gradients.set(await grad.data(), row * size);
-      } finally {
-        tf.dispose([value, grad]);
-      }
-    }
-    return batch;
-  };
-  return Object.assign(density, {float32: true});
-}
-
-function fromNumbers(where: string, target: DifferentiatedTarget): BatchDensity {
-  return (points, count) => {
-    const size = points.length / count;
-    const batch = {values: new Float64Array(count), gradients: new Float64Array(points.length)};
-    for (let row = 0; row < count; row++) {
-      const result = target.valueAndGradient(points.slice(row * size, (row + 1) * size));
-      if (typeof result?.value !== 'number') {
-        refuse(where, "valueAndGradient's result", '{value: a number, gradient}', result);
-      }
-      if (result.gradient?.length !== size) {
-        refuse(where, 'the gradient', `an array of length ${size}`, result.gradient);
-      }
-      batch.values[row] = result.value;
-      batch.gradients.set(result.gradient, row * size);
+      const pending = evaluate(points.slice(row * size, (row + 1) * size));
+      // A target may reuse its gradient array, so a ready answer is copied before anything else runs.
+      const {values, gradients} = 'values' in pending ? pending : await pending;
+      batch.values.set(values, row);
+      batch.gradients.set(gradients, row * size);
     }
     return batch;
   };
 }
 
-/** Either kind of target, as a density that takes its points a batch at a time. */
+/** Any kind of target, as a density that takes its points a batch at a time. */
 export function readTarget(where: string, target: Target): BatchDensity {
-  if (typeof target === 'function') return fromTensors(where, target);
-  if (typeof target?.valueAndGradient === 'function') return fromNumbers(where, target);
-  return refuse(where, 'the target', 'a function of a tensor or {valueAndGradient}', target);
+  const inFloat32 = (density: BatchDensity) => Object.assign(density, {float32: true});
+  if (typeof target === 'function') {
+    return inFloat32(rowByRow((theta) => differentiate(where, target, theta, [theta.length])));
+  }
+  const kinds = target as BatchedTarget & DifferentiatedTarget;
+  if (typeof kinds?.valueAndGradient === 'function') {
+    return rowByRow((theta) => readGradient(where, kinds, theta));
+  }
+  if (typeof kinds?.batched === 'function') {
+    const batched = kinds.batched.bind(kinds);
+    return inFloat32((points, count) =>
+      differentiate(where, batched, points, [count, points.length / count]),
+    );
+  }
+  const wanted = 'a function of a tensor, {batched} or {valueAndGradient}';
+  return refuse(where, 'the target', wanted, target);
 }

@@ -36,6 +36,8 @@ interface Choice {
   digits: number;
   /** The number of ticks at which this choice is taken. */
   enough: number;
+  /** Starts as near the edge as a label fits, instead of at a multiple of the step. */
+  shifted?: boolean;
 }
 
 /** Round steps are best, but a narrow panel may need odd ones, or an offset, to show a scale. */
@@ -43,8 +45,10 @@ const CHOICES: Choice[] = [
   {steps: [1, 2, 5], digits: 6, enough: 3},
   {steps: [1, 2, 4, 5], digits: 6, enough: 2},
   {steps: [1, 2, 3, 4, 5, 6, 8], digits: 6, enough: 2},
-  {steps: [1, 2, 3, 4, 5, 6, 8], digits: 2, enough: 0},
+  {steps: [1, 2, 3, 4, 5, 6, 8], digits: 2, enough: 0, shifted: true},
 ];
+
+const WIDEST_LABEL = 48;
 
 /** Labels multiples of 10^`place`, moving what they have in common into the axis label. */
 function label(values: number[], place: number, digits: number, name: string): Labelling {
@@ -70,13 +74,13 @@ function finest(spec: AxisSpec, length: number, isHorizontal: boolean, choice: C
   const first = Math.max(magnitude(closest / pixels), spec.kind === 'integer' ? 0 : -Infinity);
   for (let place = first; place < first + 3; place++) {
     for (const step of choice.steps.map((multiple) => multiple * 10 ** place)) {
-      const multiples = sequence(Math.ceil(low / step - 1e-9), Math.floor(high / step + 1e-9) + 1);
-      const all = label(
-        multiples.map((k) => k * step),
-        place,
-        choice.digits,
-        spec.label,
+      const unit = choice.shifted ? 10 ** place : step;
+      const inset = choice.shifted ? WIDEST_LABEL / 2 / pixels : 0;
+      const start = unit * Math.ceil((low + inset) / unit - 1e-9);
+      const values = sequence(Math.floor((high - start) / step + 1e-9) + 1).map(
+        (k) => start + k * step,
       );
+      const all = label(values, place, choice.digits, spec.label);
       const size = (tick: Tick) => (isHorizontal ? widthOf(tick.text, TICK_SIZE) : TICK_SIZE);
       if (step * pixels < Math.max(closest, (max(all.ticks, size) ?? 0) + 9)) continue;
       const clearance = (tick: Tick) => pixels * Math.min(tick.value - low, high - tick.value);

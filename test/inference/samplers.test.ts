@@ -1,6 +1,5 @@
 import * as tf from '@tensorflow/tfjs';
 import {hmc, nuts} from 'tfjs-bayes/inference';
-import {batchedNuts} from '../../src/inference/samplers';
 import {windowLengths} from '../../src/inference/warmup';
 import {leakedBy, onWasm} from '../support/backends';
 import {binomial, correlated, expectMoments, gaussian, moments, scalar} from './targets';
@@ -162,23 +161,24 @@ test('chains in separate modes raise R-hat', async () => {
   expect(result.warnings.join()).toMatch(/R-hat/);
 });
 
-test('chains share batched calls without waiting for one another', async () => {
+test('chains share a batched target without waiting for one another', async () => {
   const counts = [];
-  const density = async (points, count) => {
-    counts.push(count);
-    return {values: points.map((x) => -0.5 * x * x), gradients: points.map((x) => -x)};
+  const single = (theta) => tf.mul(-0.5, tf.square(theta));
+  const batched = (thetas) => {
+    counts.push(thetas.shape[0]);
+    return single(thetas);
   };
   const options = {warmup: 50, samples: 100, thin: 2, seed: 3};
   const initial = Array.from({length: 8}, (_, i) => [i / 4 - 1]);
-  const result = await batchedNuts('nle', density, {initial, ...options});
+  const result = await nuts({batched}, {initial, ...options});
   expectMoments(moments(result), [0], [1], 0.12);
   // Every call holds every unfinished chain, whatever their trees: a chain that left never returns.
   expect(counts[0]).toBe(8);
   expect(counts).toEqual(counts.toSorted((a, b) => b - a));
   expect(counts.reduce((a, b) => a + b)).toBe(result.gradientEvaluations);
-  const alone = await nuts(unit, {initial: [initial[0]], ...options});
+  const alone = await nuts(single, {initial: [initial[0]], ...options});
   expect(alone.samples[0]).toEqual(result.samples[0]);
-  expect(counts.length).toBeGreaterThanOrEqual(alone.gradientEvaluations);
+  await expect(nuts({batched: tf.sum}, {initial})).rejects.toThrow(/each of its 8 rows/);
 });
 
 test('progress reaches its total, and a signal stops the run', async () => {
