@@ -1,5 +1,7 @@
 import {fuseAdam} from './stock/adam';
 import {mendGradients} from './stock/mended';
+import {replaceNativePool} from './stock/native-pool';
+import {fuseRectifiers} from './stock/rectifiers';
 import {replaceWasmElementwise} from './stock/wasm-elementwise';
 import {replaceWasmProducts} from './stock/wasm-products';
 
@@ -12,5 +14,7 @@ export function accelerate(): void {
   mendGradients();
   replaceWasmProducts();
   replaceWasmElementwise();
+  replaceNativePool();
+  fuseRectifiers();
   fuseAdam();
 }

@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {dilatedInputGradient, dilatedKernelGradient} from './conv-gradients';
 import {convInfo, type ConvGeometry} from './geometry';
+import * as native from './native';
 import {runOp} from './op';
 import * as simd from './simd';
 
@@ -30,6 +31,7 @@ export function conv2d(
 ): tf.Tensor4D {
   const info = convInfo(x, kernel, geometry);
   if (simd.takesConv(info, x, kernel, bias)) return simd.conv2d(x, kernel, info, bias);
+  if (native.takesConv(info, x, kernel, bias)) return native.conv2d(x, kernel, info, bias);
   const y = convolve(x, kernel, geometry);
   return bias ? tf.add(y, bias) : y;
 }

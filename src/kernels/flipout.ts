@@ -2,6 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {conv2d, type ConvGeometry} from './conv';
 import {dense} from './dense';
 import {convInfo} from './geometry';
+import * as native from './native';
 import * as simd from './simd';
 
 /** Row n sees the kernel `mean + perturbation ∘ (inputSigns[n] outputSigns[n]ᵀ)` (Eq. 17). */
@@ -48,6 +49,9 @@ export function flipoutConv2d(
   const info = convInfo(x, kernel.mean, geometry);
   if (isWhole(kernel, x.shape[0]) && simd.takesConv(info, x, kernel.mean, bias)) {
     return simd.flipoutConv2d(x, kernel, info, bias);
+  }
+  if (native.takesConv(info, x, kernel.mean, bias) && native.hasLargeImages(info)) {
+    return native.flipoutByImage(x, kernel, info, bias);
   }
   const noise = conv2d(flip(x, kernel.inputSigns), kernel.perturbation as tf.Tensor4D, geometry);
   const mean = conv2d(x, kernel.mean as tf.Tensor4D, geometry, bias);

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import * as native from './native';
 import * as simd from './simd';
 
 /** One value per channel, the last axis. */
@@ -22,6 +23,9 @@ export interface Renormalized {
   variance: tf.Tensor;
 }
 
+/** Over the batch, forwards and backwards. */
+const PASSES = 4;
+
 const stopGradient = tf.customGrad((x) => ({
   value: tf.clone(x as tf.Tensor),
   gradFunc: (dy: tf.Tensor) => tf.zerosLike(dy),
@@ -35,7 +39,8 @@ export function renormalize(x: tf.Tensor, state: RenormState, limits: RenormLimi
   const {rMax, dMax} = limits;
   const perChannel = [state.gamma, state.beta, state.movingMean, state.movingVariance];
   if (perChannel.every((t) => t.rank === 1 && t.size === x.shape[x.rank - 1])) {
-    if (simd.takes(x.size, x)) return simd.renormalize(x, state, limits);
+    if (simd.takes(PASSES * x.size, x)) return simd.renormalize(x, state, limits);
+    if (native.takes(x) && x.size > state.gamma.size) return native.renormalize(x, state, limits);
   }
   const {mean, variance} = tf.moments(x, [...x.shape.keys()].slice(0, -1));
   const std = tf.sqrt(tf.add(variance, state.epsilon));

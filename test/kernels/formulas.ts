@@ -3,18 +3,26 @@ import fc from 'fast-check';
 import * as kernels from '../../src/kernels';
 import {Rng} from '../../src/random/rng';
 import {leakedBy} from '../support/backends';
-import {convCases, expectSame, normals, onCpu, valueAndGradients} from './support';
+import {
+  convCases,
+  describeCases,
+  expectSame,
+  normals,
+  onCpu,
+  onWasmBackend,
+  valueAndGradients,
+} from './support';
 
 /** The cpu backend always takes the plain formula, so it is what every fast path is held to. */
-async function expectPlainResult(f, inputs, tolerance?) {
-  const expected = await onCpu(() => valueAndGradients(f, inputs));
-  expectSame(valueAndGradients(f, inputs), expected, tolerance);
-  expect(await leakedBy(() => valueAndGradients(f, inputs))).toBe(0);
+async function expectPlainResult(f, inputs, tolerance?, reference = onCpu) {
+  const expected = await reference(() => valueAndGradients(f, inputs));
+  const check = () => expectSame(valueAndGradients(f, inputs), expected, tolerance);
+  expect(await leakedBy(check)).toBe(0);
 }
 
-async function expectPlainValue(f) {
+async function expectPlainValue(f, reference = onCpu) {
   const run = () => tf.tidy(() => [f()].map((t) => ({shape: t.shape, values: t.dataSync()})));
-  expectSame(run(), await onCpu(run));
+  expectSame(run(), await reference(run));
 }
 
 /** Flipout's signs for a batch and a kernel of these shapes. */
@@ -25,13 +33,13 @@ function signsFor(input, kernel) {
 
 const loose = {absolute: 1e-3, relative: 1e-4};
 
-export function convolutionTests(cases = convCases) {
+function convolutionTests(cases = convCases, reference = onCpu) {
   describe.each(cases)('$name', ({input, kernel, geometry}) => {
     const bias = () => normals([kernel[3]]);
 
     test('conv2d', async () => {
       const f = (x, w, b) => kernels.conv2d(x, w, geometry, b);
-      await expectPlainResult(f, [normals(input), normals(kernel), bias()], loose);
+      await expectPlainResult(f, [normals(input), normals(kernel), bias()], loose, reference);
     });
 
     test('flipoutConv2d', async () => {
@@ -49,7 +57,7 @@ export function convolutionTests(cases = convCases) {
       const block = (epilogue) =>
         kernels.convBlock(normals(input), normals(kernel), geometry, epilogue);
       const [, height, width] = block({slope: 1, pool: false}).shape;
-      await expectPlainValue(() => block({slope: 0, pool: false}));
+      await expectPlainValue(() => block({slope: 0, pool: false}), reference);
       await expectPlainValue(() =>
         block({bias: bias(), slope: 0.2, pool: height > 1 && width > 1}),
       );
@@ -58,8 +66,14 @@ export function convolutionTests(cases = convCases) {
 }
 
 /** Every op of src/kernels against its plain formula, on the active backend. */
-export function formulaTests() {
+export function formulaTests(backend) {
   convolutionTests();
+  // Past the sizes at which tfjs-node's route changes. The cpu backend would take minutes.
+  const large = describeCases([
+    [[2, 43, 40, 17], [3, 3, 17, 33], [2, 2], [1, 1], 'same'],
+    [[2, 96, 96, 2], [2, 2, 2, 30], [1, 1], [1, 1], 'valid'],
+  ]);
+  if (backend === 'tensorflow') convolutionTests(large, onWasmBackend);
 
   test('convolutions of random shapes', async () => {
     const size = (max) => fc.integer({min: 1, max});
@@ -127,11 +141,12 @@ export function formulaTests() {
   test('normalKl', async () => {
     const std = tf.exp(tf.sub(tf.mul(normals([37, 3], 1), 4), 5));
     await expectPlainResult((m, s) => kernels.normalKl(m, s, 0.3, 2), [normals([37, 3]), std]);
-    const priors = [normals([37, 3], 2), tf.scalar(0.7)];
-    await expectPlainResult(kernels.normalKl, [normals([37, 3]), std, ...priors]);
+    for (const priorMean of [normals([37, 3], 2), tf.scalar(0.3)]) {
+      await expectPlainResult(kernels.normalKl, [normals([37, 3]), std, priorMean, tf.scalar(0.7)]);
+    }
   });
 
-  describe.each([[[6, 1]], [[5, 7]], [[3, 5, 4, 6]], [[2, 30, 30, 5]]])(
+  describe.each([[[6, 1]], [[5, 7]], [[3, 5, 4, 6]], [[2, 50, 50, 14]], [[1100, 61]]])(
     'renormalize %j',
     (shape) => {
       test.each([

@@ -43,6 +43,74 @@ onEachBackend(() => {
     expectTrueGradients((x) => tf.maxPool(x, ...window), [negatives([2, 7, 6, 5])]);
   });
 
+  test.each(windows.slice(0, 3))(
+    'tf.maxPool of a large batch: size %j, strides %j, %s',
+    async (...window) => {
+      const run = () =>
+        valueAndGradients((x) => tf.maxPool(x, ...window), [negatives([2, 51, 50, 13])]);
+      expectSame(run(), await onCpu(run));
+    },
+  );
+
+  test.each([0, 0.2, 3])('tf.leakyRelu of slope %d', (slope) => {
+    const [x, dy] = [tf.tensor([-2, 0, 3, -1, 5]), tf.tensor([1, 2, 3, 4, 5])];
+    const f = (t) => (slope === 0 ? tf.relu(t) : tf.leakyRelu(t, slope));
+    expectClose(f(x), [-2 * slope, 0, 3, -slope, 5]);
+    expectClose(tf.grad(f)(x, dy), [slope, 2 * slope, 3, 4 * slope, 5]);
+  });
+
+  test('arithmetic broadcasts as on cpu', async () => {
+    const shapes = [[], [5], [3, 1], [2, 1, 1], [2, 1, 5], [2, 3, 5], [4, 1, 3, 1], [1, 1]];
+    const operands = shapes.flatMap((a) =>
+      shapes.map((b) => [normals(a, 1), tf.exp(normals(b, 2))]),
+    );
+    const run = () =>
+      [tf.add, tf.sub, tf.mul, tf.div].flatMap((op) =>
+        operands.flatMap((pair) => valueAndGradients(op, pair)),
+      );
+    expectSame(run(), await onCpu(run));
+  });
+
+  test.each([[0], [[1, 2]], [[2, 1]], [[0, 2]], [-2], [-1], [null], [[]]])(
+    'tf.sum and tf.mean over %j',
+    async (axis) => {
+      const reducers = [(x) => tf.sum(x, axis, true), (x) => tf.mean(x, axis)];
+      const run = () => reducers.flatMap((f) => valueAndGradients(f, [normals([3, 9, 8, 5])]));
+      expectSame(run(), await onCpu(run));
+    },
+  );
+
+  test.each([
+    [false, false],
+    [true, false],
+    [false, true],
+    [true, true],
+  ])('tf.matMul, transposing %s and %s', async (...flags) => {
+    const [a, b] = [flags[0] ? [11, 6] : [6, 11], flags[1] ? [9, 11] : [11, 9]];
+    const f = (left, right) => tf.matMul(left, right, ...flags);
+    const run = () => valueAndGradients(f, [normals([3, ...a]), normals([3, ...b])]);
+    expectSame(run(), await onCpu(run));
+  });
+
+  test('Adam follows the stock one, and resumes from its saved state', async () => {
+    const train = async () => {
+      const weights = [normals([7, 3]), normals([])].map((t) => tf.variable(t));
+      const unused = tf.variable(normals([2]));
+      const loss = () => tf.sum(tf.square(tf.sub(tf.mul(...weights), 3)));
+      const [first, second] = [tf.train.adam(0.1), tf.train.adam(0.1)];
+      const run = (optimizer) =>
+        [1, 2, 3, 4].forEach(() => optimizer.minimize(loss, false, [...weights, unused]));
+      run(first);
+      await second.setWeights(
+        (await first.getWeights()).map(({name, tensor}) => ({name, tensor: tensor.clone()})),
+      );
+      expect(await leakedBy(() => run(second))).toBe(0);
+      const state = (await second.getWeights()).map(({tensor}) => tensor);
+      return [...weights, ...state].map((t) => ({shape: t.shape, values: t.dataSync()}));
+    };
+    expectSame(await train(), await onCpu(train));
+  });
+
   test('tf.maxPool gives a tie to its first pixel alone', () => {
     const gradient = tf.grad((x) => tf.maxPool(x, 2, 2, 'valid'))(tf.zeros([1, 2, 2, 1]));
     expectClose(gradient, [1, 0, 0, 0]);

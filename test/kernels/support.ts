@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs';
+import {useBackend} from 'tfjs-bayes/node';
 import {Rng} from '../../src/random/rng';
 import {expectClose} from '../support/close';
 
@@ -18,19 +19,31 @@ export function valueAndGradients(f, inputs) {
 
 export function expectSame(actual, expected, tolerance = {absolute: 1e-4, relative: 1e-4}) {
   expect(actual.map((t) => t.shape)).toEqual(expected.map((t) => t.shape));
-  actual.forEach((t, i) => expectClose(t.values, expected[i].values, tolerance));
+  const {absolute, relative} = tolerance;
+  actual.forEach(({values}, i) => {
+    const wanted = expected[i].values;
+    // A plain loop finds the first miss far sooner than a matcher does.
+    const miss = values.findIndex(
+      (v, j) => !(Math.abs(v - wanted[j]) <= absolute + relative * Math.abs(wanted[j])),
+    );
+    if (miss >= 0)
+      expect({tensor: i, at: miss, value: values[miss]}).toEqual({value: wanted[miss]});
+  });
 }
 
-/** Runs `action` on the cpu backend, which takes none of the fast paths. */
-export async function onCpu(action) {
+async function on(other, action) {
   const backend = tf.getBackend();
-  await tf.setBackend('cpu');
+  await useBackend(other);
   try {
     return await action();
   } finally {
     await tf.setBackend(backend);
   }
 }
+
+/** Runs `action` on the cpu backend, which takes none of the fast paths. */
+export const onCpu = (action) => on('cpu', action);
+export const onWasmBackend = (action) => on('wasm', action);
 
 /** Holds each input's gradient to a central difference, along three random directions. */
 export function expectTrueGradients(f, inputs, step = 1e-2) {
@@ -48,8 +61,16 @@ export function expectTrueGradients(f, inputs, step = 1e-2) {
   });
 }
 
+export const describeCases = (rows) =>
+  rows.map(([input, kernel, strides, dilations, padding]) => ({
+    name: `${input.join('×')} ∗ ${kernel.join('×')}, strides ${strides}, dilations ${dilations}, ${padding}`,
+    input,
+    kernel,
+    geometry: {strides, dilations, padding},
+  }));
+
 /** [input, kernel, strides, dilations, padding], with sizes that do not fill vectors or tiles. */
-export const convCases = [
+export const convCases = describeCases([
   [[2, 6, 6, 4], [3, 3, 4, 8], [1, 1], [1, 1], 'same'],
   [[3, 7, 5, 3], [3, 2, 3, 5], [1, 1], [1, 1], 'valid'],
   [[2, 5, 8, 1], [4, 2, 1, 17], [1, 1], [1, 1], 'same'],
@@ -63,9 +84,4 @@ export const convCases = [
   [[2, 2, 1, 3], [5, 5, 3, 2], [1, 1], [1, 1], 'same'],
   [[1, 3, 3, 70], [3, 3, 70, 9], [1, 1], [1, 1], 'same'],
   [[1, 25, 23, 2], [3, 3, 2, 3], [1, 1], [1, 1], 'same'],
-].map(([input, kernel, strides, dilations, padding]) => ({
-  name: `${input.join('×')} ∗ ${kernel.join('×')}, strides ${strides}, dilations ${dilations}, ${padding}`,
-  input,
-  kernel,
-  geometry: {strides, dilations, padding},
-}));
+]);

@@ -23,6 +23,17 @@ export function softplusGradient(x: usize, dy: usize, to: usize, count: usize): 
   }
 }
 
+/** Adds to two doubles as many of four floats as `left` bytes hold. */
+function addLanes(total: v128, value: v128, left: usize): v128 {
+  if (left < 16) value = v128.and(value, i32x4.lt_s(i32x4(0, 4, 8, 12), i32x4.splat(<i32>left)));
+  const high = f32x4.shuffle(value, value, 2, 3, 2, 3);
+  return f64x2.add(total, f64x2.promote_low_f32x4(f32x4.add(value, high)));
+}
+
+function sumLanes(total: v128): f64 {
+  return f64x2.extract_lane(total, 0) + f64x2.extract_lane(total, 1);
+}
+
 /** Σ KL(N(mean, std²) ‖ N(priorMean, priorStd²)). */
 export function normalKl(
   mean: usize,
@@ -37,33 +48,42 @@ export function normalKl(
     const left = count * 4 - at;
     const ratio = f32x4.mul(read(std + at, left), inverse);
     const shift = f32x4.mul(f32x4.sub(read(mean + at, left), f32x4.splat(priorMean)), inverse);
-    const squares = mulAdd(shift, shift, mulAdd(ratio, ratio, f32x4.splat(-1)));
-    let kl = f32x4.sub(f32x4.mul(squares, f32x4.splat(0.5)), log(ratio));
-    if (left < 16) kl = v128.and(kl, i32x4.lt_s(i32x4(0, 4, 8, 12), i32x4.splat(<i32>left)));
-    total = f64x2.add(total, f64x2.promote_low_f32x4(kl));
-    total = f64x2.add(total, f64x2.promote_low_f32x4(f32x4.shuffle(kl, kl, 2, 3, 2, 3)));
+    const excess = mulAdd(shift, shift, mulAdd(ratio, ratio, f32x4.splat(-1)));
+    total = addLanes(total, f32x4.sub(f32x4.mul(excess, f32x4.splat(0.5)), log(ratio)), left);
   }
-  return f64x2.extract_lane(total, 0) + f64x2.extract_lane(total, 1);
+  return sumLanes(total);
 }
 
 /** The gradients of `dy` times `normalKl`. */
 export function normalKlGradient(
   mean: usize,
   std: usize,
-  dMean: usize,
-  dStd: usize,
   count: usize,
   priorMean: f32,
   priorStd: f32,
   dy: f32,
+  dMean: usize,
+  dStd: usize,
+  dPriorMean: usize,
+  dPriorStd: usize,
 ): void {
   const inverse = f32x4.splat(1 / priorStd);
   const scale = f32x4.splat(dy / priorStd);
+  let shifts = f64x2.splat(0);
+  let excesses = shifts;
   for (let at: usize = 0; at < count * 4; at += 16) {
     const left = count * 4 - at;
     const ratio = f32x4.mul(read(std + at, left), inverse);
     const shift = f32x4.mul(f32x4.sub(read(mean + at, left), f32x4.splat(priorMean)), inverse);
     write(dMean + at, f32x4.mul(shift, scale), left);
     write(dStd + at, f32x4.mul(f32x4.sub(ratio, f32x4.div(f32x4.splat(1), ratio)), scale), left);
+    shifts = addLanes(shifts, shift, left);
+    excesses = addLanes(
+      excesses,
+      mulAdd(shift, shift, mulAdd(ratio, ratio, f32x4.splat(-1))),
+      left,
+    );
   }
+  store<f32>(dPriorMean, <f32>(-sumLanes(shifts) * (dy / priorStd)));
+  store<f32>(dPriorStd, <f32>(-sumLanes(excesses) * (dy / priorStd)));
 }

@@ -14,29 +14,33 @@ export function softplus<T extends tf.Tensor>(x: T, floor: number): T {
   }));
 }
 
-export function normalKl(mean: tf.Tensor, std: tf.Tensor, priorMean: number, priorStd: number) {
+type Single = tf.Tensor | number;
+
+const tensorOf = (value: Single) => (typeof value === 'number' ? undefined : value);
+const numberOf = (value: Single) => (typeof value === 'number' ? value : value.dataSync()[0]);
+
+export function normalKl(mean: tf.Tensor, std: tf.Tensor, priorMean: Single, priorStd: Single) {
   const {shape, size} = mean;
-  return runOp({mean, std}, () => ({
+  const prior = [numberOf(priorMean), numberOf(priorStd)] as const;
+  const inputs = {mean, std, priorMean: tensorOf(priorMean), priorStd: tensorOf(priorStd)};
+  return runOp(inputs, () => ({
     value: compute<tf.Scalar>([], (w, to) => {
-      const kl = w.simd.normalKl(w.read(mean), w.read(std), size, priorMean, priorStd);
+      const kl = w.simd.normalKl(w.read(mean), w.read(std), size, ...prior);
       w.floats(to, 1)[0] = kl;
     }),
     save: [mean, std],
     gradients: (dy, [mean, std]) => {
-      const [scale] = dy.dataSync();
-      const [dMean, dStd] = computeAll([shape, shape], (w, dMean, dStd) =>
-        w.simd.normalKlGradient(
-          w.read(mean),
-          w.read(std),
-          dMean,
-          dStd,
-          size,
-          priorMean,
-          priorStd,
-          scale,
-        ),
+      const priorShapes = [inputs.priorMean?.shape ?? [], inputs.priorStd?.shape ?? []];
+      const scale = numberOf(dy);
+      const all = computeAll([shape, shape, ...priorShapes], (w, a, b, c, d) =>
+        w.simd.normalKlGradient(w.read(mean), w.read(std), size, ...prior, scale, a, b, c, d),
       );
-      return {mean: () => dMean, std: () => dStd};
+      return {
+        mean: () => all[0],
+        std: () => all[1],
+        priorMean: () => all[2],
+        priorStd: () => all[3],
+      };
     },
   }));
 }

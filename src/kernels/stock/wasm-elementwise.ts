@@ -2,18 +2,10 @@ import * as tf from '@tensorflow/tfjs-core';
 import {poolInfo} from '../geometry';
 import {sumMiddle} from '../simd/channels';
 import {simdTakes} from '../simd/compute';
-import {
-  ADD,
-  binary,
-  DIVIDE,
-  leakyRelu,
-  leakyReluGradient,
-  MULTIPLY,
-  SUBTRACT,
-} from '../simd/elementwise';
+import {ADD, binary, DIVIDE, MULTIPLY, SUBTRACT} from '../simd/elementwise';
 import {maxPool, windowsInside} from '../simd/pool';
 import type {WasmBackend} from '../simd/workspace';
-import {replaceGradient, replaceKernel} from './registry';
+import {replaceKernel} from './registry';
 
 const OPERATIONS = {
   [tf.Add]: ADD,
@@ -47,7 +39,7 @@ function reduce(x: tf.Tensor, {axis, keepDims}: tf.SumAttrs, mean: boolean) {
   return sumMiddle(x, sizes, shape, mean ? 1 / sizes[1] : 1);
 }
 
-/** Sends the wasm backend's arithmetic, sums, pooling and leaky ReLU to the SIMD module. */
+/** Sends the wasm backend's arithmetic, sums and pooling to the SIMD module. */
 export function replaceWasmElementwise(): void {
   replaceKernel(tf.Identity, 'wasm', share);
   for (const [name, operation] of Object.entries(OPERATIONS)) {
@@ -62,13 +54,4 @@ export function replaceWasmElementwise(): void {
     const info = poolInfo(x, attrs);
     return windowsInside(info) && simdTakes(x.size, x) ? maxPool(x, info) : undefined;
   });
-  replaceKernel<tf.LeakyReluAttrs>(tf.LeakyRelu, 'wasm', ({x}, {alpha}) =>
-    simdTakes(x.size, x) ? leakyRelu(x, alpha) : undefined,
-  );
-  const leaky = (dy: tf.Tensor, x: tf.Tensor, slope: number) =>
-    tf.getBackend() === 'wasm' && simdTakes(x.size, x, dy)
-      ? {x: () => leakyReluGradient(x, dy, slope)}
-      : undefined;
-  replaceGradient<tf.LeakyReluAttrs>(tf.LeakyRelu, (dy, [x], {alpha}) => leaky(dy, x, alpha));
-  replaceGradient(tf.Relu, (dy, [x]) => leaky(dy, x, 0));
 }
