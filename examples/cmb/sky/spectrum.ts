@@ -4,8 +4,16 @@ import emulator from './emulator.json';
 export const L_MIN = emulator.lMin;
 const L_MAX = L_MIN + emulator.mean.length - 1;
 
-const basis = emulator.basis.map((row) => Float64Array.from(row));
 const mean = Float64Array.from(emulator.mean);
+const coefficients = emulator.coefficients.map((row) => Float64Array.from(row));
+/** Every component's value at one ℓ. */
+const basisAt = emulator.mean.map((_, i) => Float64Array.from(emulator.basis, (row) => row[i]));
+
+function dot(a: Float64Array, b: Float64Array): number {
+  let sum = 0;
+  for (let i = 0; i < a.length; i++) sum += a[i] * b[i];
+  return sum;
+}
 
 /** T_0 … T_{nodes−1} at `value`, with the axis mapped to [−1, 1]. */
 function chebyshev(axis: (typeof emulator.axes)[number], value: number): number[] {
@@ -33,19 +41,15 @@ function checkInsidePrior(cosmology: Cosmology): void {
  */
 export function temperatureSpectrum(cosmology: Cosmology): Float64Array {
   checkInsidePrior(cosmology);
-  const terms = emulator.axes
+  const products = emulator.axes
     .map((axis) => chebyshev(axis, cosmology[axis.name as keyof Cosmology]))
     .reduce((outer, inner) => outer.flatMap((a) => inner.map((b) => a * b)));
-
-  const logShape = mean.slice();
-  basis.forEach((row, component) => {
-    const coefficients = emulator.coefficients[component];
-    let weight = 0;
-    for (let i = 0; i < terms.length; i++) weight += coefficients[i] * terms[i];
-    for (let i = 0; i < row.length; i++) logShape[i] += weight * row[i];
-  });
+  const terms = Float64Array.from(products);
+  const weights = Float64Array.from(coefficients, (row) => dot(row, terms));
 
   const cl = new Float64Array(L_MAX + 1);
-  for (let i = 0; i < logShape.length; i++) cl[L_MIN + i] = cosmology.aS * Math.exp(logShape[i]);
+  for (let i = 0; i < mean.length; i++) {
+    cl[L_MIN + i] = cosmology.aS * Math.exp(mean[i] + dot(basisAt[i], weights));
+  }
   return cl;
 }

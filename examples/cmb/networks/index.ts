@@ -1,0 +1,71 @@
+import * as tf from '@tensorflow/tfjs';
+import * as bayes from 'tfjs-bayes';
+import {PRIOR} from '../sky/cosmology';
+import {LogPower} from './log-power';
+import {linearMaps, type LinearMaps} from './methods';
+import type {Network, NetworkOptions} from './options';
+
+export * from './options';
+
+type Layer = tf.layers.Layer;
+type Architecture = (maps: LinearMaps, steps: number) => Layer[];
+
+/** 400 epochs of 35,000 maps, in batches of 32. */
+const PAPER_STEPS = 437_500;
+
+const leakyRelu = () => tf.layers.leakyReLU({alpha: 0.2});
+const maxPool = (strides: number) => tf.layers.maxPooling2d({poolSize: 2, strides});
+
+/** The limits open over the same shares of the run as in the paper's. */
+function renorm(steps: number): Layer {
+  const at = (paperStep: number) => Math.floor((paperStep * steps) / PAPER_STEPS);
+  const schedule = {start: at(5_000), rMaxAt: at(40_000), dMaxAt: at(25_000)};
+  return bayes.layers.batchRenorm({rMax: 3, dMax: 5, schedule});
+}
+
+const vgg: Architecture = (maps, steps) =>
+  [16, 16, 32, 32, 32].flatMap((filters, block, blocks) => {
+    const conv = () => maps.conv({filters, kernelSize: 3, padding: 'same'});
+    const first = [...conv(), renorm(steps), leakyRelu()];
+    const second = block < blocks.length - 1 ? [...conv(), renorm(steps)] : conv();
+    return [...first, ...second, leakyRelu(), maxPool(2)];
+  });
+
+const alexnet: Architecture = (maps) => {
+  const conv = (kernelSize: number) => [
+    ...maps.conv({filters: 32, kernelSize, padding: 'same'}),
+    leakyRelu(),
+  ];
+  return [conv(11), maxPool(4), conv(5), maxPool(2), [3, 3, 3].map(conv), maxPool(2), conv(1)].flat(
+    2,
+  );
+};
+
+/** A Gaussian field's information is all in its power, so this learns which bands to measure. */
+const filterbank: Architecture = (maps, steps) => [
+  ...maps.conv({filters: 48, kernelSize: 15, strides: 6, padding: 'valid', useBias: false}),
+  new LogPower(),
+  renorm(steps),
+  ...maps.dense({units: 64, activation: 'swish'}),
+  ...maps.dense({units: 64, activation: 'swish'}),
+];
+
+const ARCHITECTURES: Record<Network, Architecture> = {filterbank, vgg, alexnet};
+
+/**
+ * An uncompiled network from `[size, size, 1]` maps to a Gaussian over the three targets.
+ * VGG and AlexNet are those of Hortúa et al. (2019), Fig. 3.
+ */
+export function buildNetwork(options: NetworkOptions): tf.Sequential {
+  const {network, size, seed, steps = PAPER_STEPS} = options;
+  const rng = new bayes.Rng(seed, 'network');
+  const body = ARCHITECTURES[network](linearMaps(options, rng), steps);
+  const model = tf.sequential({
+    layers: [tf.layers.inputLayer({inputShape: [size, size, 1]}), ...body],
+  });
+  if (model.outputs[0].rank > 2) model.add(tf.layers.flatten());
+  // The targets are uniform on [−1, 1]. Saying so spares a pass over the maps to measure them.
+  const targets = {dimensions: PRIOR.length, targetMean: 0, targetScale: 1 / Math.sqrt(3)};
+  model.add(bayes.layers.gaussianHead({...targets, seed: rng.seed()}));
+  return model;
+}

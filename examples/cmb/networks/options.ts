@@ -1,0 +1,33 @@
+// Kept apart from the layers, so that flags can be checked without loading tf.js.
+
+/**
+ * For each network: the smallest map that its pooling or filters leave a pixel of, the most pixels
+ * in a batch whose activations fit in wasm's memory, and a learning rate that suits a short run.
+ */
+export const TRAITS = {
+  filterbank: {minSize: 15, maxBatchPixels: 32 * 1024 ** 2, learningRate: 0.01},
+  vgg: {minSize: 32, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
+  alexnet: {minSize: 14, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
+};
+export type Network = keyof typeof TRAITS;
+export const NETWORKS = Object.keys(TRAITS) as Network[];
+
+/** The paper's four methods, and 'plain': stock layers with no weight noise, as a baseline. */
+export const METHODS = ['flipout', 'reparam', 'dropout', 'dropConnect', 'plain'] as const;
+export type Method = (typeof METHODS)[number];
+
+export const DEFAULT_RATE = 0.01;
+
+export interface NetworkOptions {
+  network: Network;
+  method: Method;
+  /** Pixels along a side of the input, `[size, size, 1]`. */
+  size: number;
+  seed: number;
+  /** Probability of dropping, for dropout and DropConnect. Default 0.01. */
+  rate?: number;
+  /** Strength of the L2 penalty on ρ, for Flipout and reparameterization. Default 0. */
+  rhoL2?: number;
+  /** Training steps, to which batch renormalization's schedule is scaled. Default the paper's. */
+  steps?: number;
+}

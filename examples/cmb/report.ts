@@ -1,0 +1,87 @@
+import type {Results} from './experiment';
+import {PRIOR} from './sky/cosmology';
+
+/** Table I of Hortúa et al. (2019): [summed MSE, NLL] at 256², after 437,500 steps. */
+const PAPER: Record<string, Record<string, [number, number]>> = {
+  vgg: {
+    flipout: [0.04, -3.2],
+    reparam: [0.08, -2.33],
+    dropout: [0.05, -3.17],
+    dropConnect: [0.45, -0.13],
+  },
+  alexnet: {
+    flipout: [0.05, -3.62],
+    reparam: [0.3, -2.01],
+    dropout: [0.1, -1.39],
+    dropConnect: [0.68, -0.08],
+  },
+};
+const PAPER_BEST = [0.04, -3.62];
+
+/** The mean and variance of the prior, uniform on [−1, 1]³, given as the answer for every map. */
+const GUESS = [1, 1.5 * Math.log((2 * Math.PI * Math.E) / 3)];
+
+const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+
+/** Labels to the left, figures to the right. */
+function table(rows: string[][]): string {
+  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const pad = (cell: string, i: number) =>
+    i === 0 ? cell.padEnd(width(0)) : cell.padStart(width(i));
+  return rows.map((row) => row.map(pad).join('   ')).join('\n');
+}
+
+function scoreTable({settings, test}: Results): string {
+  const figures = ([mse, nll]: number[], digits = 2) => [mse.toFixed(digits), nll.toFixed(2)];
+  const ours = ({summedMse, nll, coverage}: typeof test.calibrated) => [
+    ...figures([summedMse, nll], 3),
+    ...coverage.map(({observed}) => percent(observed)),
+  ];
+  const same = PAPER[settings.network]?.[settings.method];
+  return table([
+    ['', 'summed MSE', 'NLL', ...test.calibrated.coverage.map(({level}) => `in ${percent(level)}`)],
+    ['before calibration', ...ours(test.uncalibrated)],
+    ['after calibration', ...ours(test.calibrated)],
+    ['guessing from the prior', ...figures(GUESS)],
+    [`the paper's ${same ? settings.network : 'best'}, 256×256`, ...figures(same ?? PAPER_BEST)],
+  ]);
+}
+
+function parameterTable({parameters}: Results): string {
+  const rows = parameters.map(({name, rmse, example}, i) => {
+    const [unit, digits] = name === 'aS' ? [1e-9, 3] : [1, 4];
+    const show = (value: number) => (value / unit).toFixed(digits);
+    return [
+      unit === 1 ? PRIOR[i].symbol : `10⁹ ${PRIOR[i].symbol}`,
+      show(example.truth),
+      `${show(example.mean)} ± ${show(example.std)}`,
+      ...[example.aleatoricStd, example.epistemicStd, rmse].map((std) =>
+        (std / unit).toPrecision(2),
+      ),
+    ];
+  });
+  const header = [
+    'first test map',
+    'true',
+    'estimate ± 1σ',
+    'aleatoric',
+    'epistemic',
+    'RMSE, all maps',
+  ];
+  return table([header, ...rows]);
+}
+
+export function formatReport(results: Results): string {
+  const {settings, maps, calibration, backend, seconds} = results;
+  const {network, method, size, field} = settings;
+  return `
+${network} with ${method}, ${size}×${size} maps of ${field}°: ${seconds.toFixed(0)} s on ${backend}
+Trained on ${maps.training} maps, calibrated on ${maps.validation} (Σ × ${calibration.scale.toPrecision(3)}), scored on ${maps.test}
+
+${scoreTable(results)}
+
+As in the paper, parameters are scaled to [−1, 1], MSE is summed over the three, NLL includes
+its 2π term, and coverage is the share of maps whose true parameters lie in the ellipsoid.
+
+${parameterTable(results)}`;
+}
