@@ -1,0 +1,114 @@
+import * as tf from '@tensorflow/tfjs';
+import * as bayes from 'tfjs-bayes';
+import {leakedBy, onWasm} from '../support/backends';
+import {expectClose, flat} from '../support/close';
+
+onWasm();
+
+/** A model that outputs `activation` of its inputs times `gain`. */
+function passing(width, activation = 'linear', gain = 1) {
+  const weights = [tf.mul(tf.eye(width), gain)];
+  const dense = {inputShape: [width], units: width, useBias: false, activation, weights};
+  return tf.sequential({layers: [tf.layers.dense(dense as never)]});
+}
+
+function noisy(activation) {
+  const rhoInitializer = tf.initializers.constant({value: 0});
+  const args = {inputShape: [2], units: 3, activation, rhoInitializer, seed: 1};
+  return tf.sequential({layers: [bayes.layers.flipoutDense(args)]});
+}
+
+const rows = Array.from({length: 9}, (_, i) => [i / 3, 1 - i / 4]);
+const entropyOf = (p) => -p.reduce((total, value) => total + value * Math.log(value), 0);
+
+test('members at 0.9 and 0.1 split ln 2 into H(0.1) and the rest', async () => {
+  const members = [passing(1, 'sigmoid'), passing(1, 'sigmoid', -1)];
+  const c = await bayes.predictClasses(members, [[Math.log(9)], [0]], {samples: 3});
+  expectClose(c.probabilities, [0.5, 0.5, 0.5, 0.5]);
+  expectClose(c.entropy, [Math.LN2, Math.LN2]);
+  expectClose(c.aleatoricEntropy, [0.325083, Math.LN2]);
+  expectClose(c.mutualInformation, [0.368064, 0]);
+});
+
+test.each([
+  ['sigmoid', 'probabilities'],
+  ['linear', 'logits'],
+])('one %s output is the second of two classes', async (activation, outputs) => {
+  const options = {outputs, samples: 1} as never;
+  const c = await bayes.predictClasses(passing(1, activation), [Math.log(3)], options);
+  expectClose(c.probabilities, [[0.25, 0.75]]);
+});
+
+test('logits and softmax both give the statistics of the draws', async () => {
+  const options = {samples: 20, seed: 0};
+  const draws = (await bayes.sample(noisy('softmax'), rows, options)).arraySync() as number[][][];
+  const mean = tf.mean(draws, 0).arraySync() as number[][];
+  const expected = flat(
+    tf.mean(
+      draws.map((draw) => draw.map(entropyOf)),
+      0,
+    ),
+  );
+  for (const c of [
+    await bayes.predictClasses(noisy('softmax'), rows, options),
+    await bayes.predictClasses(noisy('linear'), rows, {...options, outputs: 'logits'}),
+  ]) {
+    expectClose(c.probabilities, mean);
+    expectClose(c.aleatoricEntropy, expected);
+    expectClose(
+      c.mutualInformation,
+      mean.map((p, n) => entropyOf(p) - expected[n]),
+    );
+  }
+});
+
+test('batches give what the whole does, and nothing leaks', async () => {
+  const model = noisy('softmax');
+  function* batches() {
+    for (let i = 0; i < rows.length; i += 4) yield tf.tensor(rows.slice(i, i + 4));
+  }
+  const leaked = await leakedBy(async () => {
+    const whole = await bayes.predictClasses(model, rows, {samples: 5, seed: 2});
+    const parts = await bayes.predictClasses(model, batches(), {samples: 5, seed: 2});
+    expectClose(Object.values(parts), Object.values(whole));
+  });
+  expect(leaked).toBe(0);
+});
+
+test('mean weights leave no mutual information', async () => {
+  const c = await bayes.predictClasses(noisy('softmax'), rows, {method: 'meanWeights'});
+  expect(c.mutualInformation).toEqual(rows.map(() => 0));
+});
+
+test('saturated outputs have entropy 0', async () => {
+  const c = await bayes.predictClasses(passing(2), [[1e4, -1e4]], {outputs: 'logits'});
+  expect([c.probabilities, c.entropy, c.mutualInformation]).toEqual([[[1, 0]], [0], [0]]);
+});
+
+test('what is not a classifier is refused, and nothing leaks', async () => {
+  const only = (layer) => tf.sequential({layers: [layer]});
+  const head = only(bayes.layers.gaussianHead({inputShape: [1], dimensions: 1}));
+  const steps = only(tf.layers.softmax({inputShape: [1, 2]}));
+  const cases = [
+    [
+      passing(2),
+      [
+        [0.5, 0.5],
+        [2, -1],
+      ],
+      {},
+      /row 1, \[2, -1\].*outputs: 'logits'/,
+    ],
+    [passing(1), [[1.5]], {}, /row 0, \[1.5\]/],
+    [passing(2, 'sigmoid'), [[3, 3]], {}, /independent labels/],
+    [passing(2, 'softmax'), [[3, 3]], {outputs: 'logits'}, /ends in a softmax/],
+    [passing(2), [[3, 3]], {outputs: 'logit'}, /outputs must be one of/],
+    [passing(2), [[3, 3]], {noiseStd: 1}, /unknown option 'noiseStd'/],
+    [head, [[1]], {}, /gaussianHead.*Use predict/],
+    [steps, [[[1, 2]]], {}, /\[any, 1, 2\], not \[rows, classes\]/],
+  ];
+  for (const [model, x, options, message] of cases as never[][]) {
+    const attempt = () => expect(bayes.predictClasses(model, x, options)).rejects.toThrow(message);
+    expect(await leakedBy(attempt)).toBe(0);
+  }
+});
