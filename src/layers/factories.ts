@@ -1,6 +1,7 @@
 // The members of `bayes.layers`.
 import * as tf from '@tensorflow/tfjs-core';
 import {BatchRenorm} from './batch-renorm';
+import {ConcreteDropout} from './concrete-dropout';
 import {GaussianHead} from './gaussian-head';
 import {MCDropout} from './mc-dropout';
 import * as pairs from './pairs';
@@ -14,6 +15,9 @@ function factory<Args extends unknown[], T>(kind: new (...args: Args) => T): (..
 
 /** Dropout that stays on in prediction (Gal and Ghahramani 2016). */
 export const mcDropout = factory(MCDropout);
+
+/** Dropout whose rate is learned (Gal, Hron and Kendall 2017). */
+export const concreteDropout = factory(ConcreteDropout);
 
 /** A dense layer whose weights are dropped at random (Wan et al. 2013). */
 export const dropConnectDense = factory(pairs.DropConnectDense);
