@@ -1,4 +1,5 @@
 export {useBackend, useFastestBackend, type BackendName} from './backends';
+export {loadEnsemble, saveEnsemble} from './ensemble-files';
 export {loadModel, saveModel} from './model-files';
 export {progressBar} from './progress-bar';
 export {loadPosterior, savePosterior} from './posterior-files';
