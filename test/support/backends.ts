@@ -4,6 +4,9 @@ import {useBackend} from 'tfjs-bayes/node';
 /** `TEST_BACKENDS=cpu,wasm,tensorflow npm test` adds tfjs-node. */
 export const backends = (process.env.TEST_BACKENDS ?? 'cpu,wasm').split(',');
 
+// Or the cpu backend advertises tfjs-node in every suite.
+tf.findBackend('cpu').firstUse = false;
+
 /** Runs a suite once on each backend. */
 export function onEachBackend(suite) {
   describe.each(backends)('on %s', (backend) => {

@@ -1,0 +1,132 @@
+import * as tf from '@tensorflow/tfjs';
+import * as bayes from 'tfjs-bayes';
+import {holding, StochasticLayer} from '../../src/layers/stochastic';
+import {layersOfKind} from '../../src/layers/walk';
+import {leakedBy, onEachBackend} from '../support/backends';
+import {expectClose} from '../support/close';
+import {constant, normalTensor} from '../support/models';
+
+const {layers} = bayes;
+const wide = {rhoInitializer: constant(-1), biasInitializer: 'randomNormal', seed: 1};
+const conv = (more) =>
+  layers.flipoutConv2d({filters: 4, kernelSize: 3, padding: 'same', ...wide, ...more});
+const dense = (more) => layers.reparamDense({units: 4, ...wide, ...more});
+const pool = (more) => tf.layers.maxPooling2d({poolSize: 2, ...more});
+const chain = (shape, ...rest) =>
+  tf.sequential({layers: [tf.layers.inputLayer({inputShape: shape}), ...rest]});
+
+class Cube extends tf.layers.Layer {
+  static className = 'Cube';
+  calls = 0;
+  call(inputs) {
+    this.calls++;
+    return tf.pow([inputs].flat()[0], 3);
+  }
+}
+
+class Doubled extends bayes.FlipoutDense {
+  call(inputs, kwargs) {
+    return super.call(inputs, kwargs).mul(2);
+  }
+}
+
+function branching() {
+  const input = tf.input({shape: [4]});
+  const [shared, norm] = [dense(), layers.batchRenorm()];
+  const hidden = shared.apply(input);
+  const again = shared.apply(tf.layers.reLU().apply(norm.apply(hidden)));
+  return tf.model({inputs: input, outputs: tf.layers.concatenate().apply([input, hidden, again])});
+}
+
+const models = {
+  'a VGG block': () =>
+    chain(
+      [6, 6, 1],
+      conv(),
+      layers.batchRenorm(),
+      tf.layers.leakyReLU(),
+      conv({useBias: false}),
+      tf.layers.batchNormalization(),
+      tf.layers.reLU(),
+      pool(),
+      tf.layers.flatten(),
+      layers.gaussianHead({dimensions: 2, seed: 1}),
+    ),
+  'pools and activations that cannot be fused': () =>
+    chain(
+      [7, 7, 2],
+      conv({activation: 'relu'}),
+      pool({padding: 'same'}),
+      conv(),
+      tf.layers.reLU({maxValue: 0.5}),
+      conv(),
+      tf.layers.leakyReLU({alpha: -1}),
+      pool({strides: 1}),
+      conv({activation: 'tanh'}),
+      pool(),
+    ),
+  'a norm after the activation, and one on another axis': () =>
+    chain(
+      [3, 3, 1],
+      conv({activation: 'relu'}),
+      layers.batchRenorm(),
+      conv(),
+      layers.batchRenorm({axis: 1}),
+    ),
+  'channels first': () =>
+    chain([2, 4, 4], conv({dataFormat: 'channelsFirst'}), layers.batchRenorm(), pool()),
+  sequences: () =>
+    chain(
+      [5, 2],
+      layers.dropConnectConv1d({filters: 3, kernelSize: 2, rate: 0.3, padding: 'causal'}),
+      layers.batchRenorm(),
+      dense(),
+      tf.layers.timeDistributed({layer: dense()}),
+    ),
+  'nested models and an unknown layer': () =>
+    chain([3], chain([3], dense(), new Cube()), chain([4], dense())),
+  'a subclass of ours': () => chain([3], new Doubled({units: 2, ...wide}), tf.layers.reLU()),
+  'branches and a shared layer': branching,
+  masks: () => chain([2, 3], tf.layers.masking(), dense(), tf.layers.simpleRNN({units: 2})),
+  'no noise at all': () => chain([3], tf.layers.dense({units: 2}), tf.layers.dropout({rate: 0.5})),
+};
+
+/** Draw t through tf.js's own executor, with each layer on its plain formula. */
+function plainDraw(model, x, seed, t) {
+  const noisy = layersOfKind(model, StochasticLayer);
+  const drawOf = (layer) => ({
+    weights: () => new bayes.Rng(seed, 'weights', 0, t, noisy.indexOf(layer)),
+  });
+  return holding(noisy, drawOf, () => model.predictOnBatch(x));
+}
+
+onEachBackend(() => {
+  test.each(Object.keys(models))(
+    '%s: the fast path is the plain formula, at any batch size',
+    async (name) => {
+      const model = models[name]();
+      for (const weight of model.weights) {
+        const isVariance = weight.name.includes('variance');
+        const values = normalTensor(weight.shape, weight.name.length);
+        if (/gamma|beta|moving/.test(weight.name)) weight.write(isVariance ? values.exp() : values);
+      }
+      const x = normalTensor([5, ...model.inputs[0].shape.slice(1)]);
+      const expected = tf.stack([0, 1, 2].map((t) => plainDraw(model, x, 7, t)));
+      for (const batchSize of [undefined, 2, 10]) {
+        const leaked = await leakedBy(async () => {
+          const draws = await bayes.sample(model, x, {samples: 3, seed: 7, batchSize});
+          expect(draws.shape).toEqual(expected.shape);
+          expectClose(draws, expected, {absolute: 2e-4, relative: 2e-4});
+          draws.dispose();
+        });
+        expect(leaked).toBe(0);
+      }
+    },
+  );
+
+  test('what no noise reaches runs once', async () => {
+    const trunk = new Cube();
+    await bayes.sample(chain([3], trunk, dense()), tf.ones([2, 3]), {samples: 50, batchSize: 2});
+    expect(trunk.calls).toBe(1);
+  });
+});
