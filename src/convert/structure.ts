@@ -1,0 +1,28 @@
+// Which layers of a model can be reached and replaced.
+import * as tfl from '@tensorflow/tfjs-layers';
+import type {Layer} from '../layers/stock';
+
+/** The class name, unless it is inherited: a user's subclass may compute something else. */
+export function kindOf(layer: Layer): string {
+  return Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : '';
+}
+
+export function wrappedBy(layer: Layer): Layer | undefined {
+  return kindOf(layer) === 'TimeDistributed' ? Object(layer).layer : undefined;
+}
+
+/** The layer that does the work of any number of TimeDistributed wrappers. */
+export function unwrap(layer: Layer): Layer {
+  const inner = wrappedBy(layer);
+  return inner ? unwrap(inner) : layer;
+}
+
+/** `root` and the layers inside its models and TimeDistributed wrappers, each once. */
+export function partsOf(root: Layer): Layer[] {
+  const inner = root instanceof tfl.LayersModel ? root.layers : [wrappedBy(root) ?? []].flat();
+  return [...new Set([root, ...inner.flatMap(partsOf)])];
+}
+
+export const isLinear = (layer: Layer) => ['Dense', 'Conv1D', 'Conv2D'].includes(kindOf(layer));
+
+export const isDropout = (layer: Layer) => ['Dropout', 'SpatialDropout1D'].includes(kindOf(layer));
