@@ -1,11 +1,12 @@
-import {Presets, SingleBar} from 'cli-progress';
+import {Format, Presets, SingleBar} from 'cli-progress';
 import type {Progress} from '../checks/progress';
 
 const MAX_LOGS = 2;
 
 function describeLogs(logs: Record<string, number> = {}): string {
   const names = Object.keys(logs);
-  const shown = 'loss' in logs ? names.filter((name) => /^(val_)?loss$/.test(name)) : names;
+  // `loss` has the KL in it and `val_loss` does not, so side by side they would mislead.
+  const shown = 'nll' in logs ? names.filter((name) => /^(val_)?nll$/.test(name)) : names;
   return shown
     .slice(0, MAX_LOGS)
     .map((name) => `${name} ${Number(logs[name]).toPrecision(4)}`)
@@ -20,6 +21,9 @@ function startBar(total: number): SingleBar {
       format: `{label} ${middle}  {logs}`,
       barsize: 24,
       etaBuffer: 200,
+      // The ETA is a placeholder until there is a rate to go by.
+      formatTime: (seconds, options, rounding) =>
+        Number.isFinite(seconds) ? Format.TimeFormat(seconds, options, rounding) : '…',
       // A log file gets a line now and then, in place of the redrawing.
       noTTYOutput: true,
       notTTYSchedule: 10_000,

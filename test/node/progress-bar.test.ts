@@ -3,13 +3,13 @@ import {progressBar} from 'tfjs-bayes/node';
 test('each stage gets a bar with an ETA, which ends at 100%', () => {
   const write = jest.spyOn(process.stderr, 'write').mockImplementation(() => true);
   const report = progressBar();
-  report({stage: 'training', done: 1, total: 4, logs: {loss: 1.5, kl: 0.2}});
-  report({stage: 'training', done: 4, total: 4, logs: {loss: 0.5, kl: 0.2}});
+  report({stage: 'training', done: 1, total: 4, logs: {nll: 1.5, kl: 0.2}});
+  report({stage: 'training', done: 4, total: 4, logs: {nll: 0.5, kl: 0.2}});
   report({stage: 'predicting', done: 7, total: Infinity});
   report({stage: 'predicting', done: 9, total: 9});
   const text = write.mock.calls.map(([chunk]) => chunk).join('');
   write.mockRestore();
-  expect(text).toMatch(/training .* 25% {2}ETA .* loss 1.500/);
-  expect(text).toMatch(/training .* 100% .* loss 0.5000/);
+  expect(text).toMatch(/training .* 25% {2}ETA .* nll 1.500/);
+  expect(text).toMatch(/training .* 100% .* nll 0.5000/);
   expect(text).toMatch(/predicting 7[^]*predicting 9/);
 });
