@@ -1,4 +1,5 @@
 import {fuseAdam} from './stock/adam';
+import {replaceArithmetic} from './stock/arithmetic';
 import {mendGradients} from './stock/mended';
 import {replaceNativePool} from './stock/native-pool';
 import {fuseRectifiers} from './stock/rectifiers';
@@ -14,6 +15,7 @@ export function accelerate(): void {
   mendGradients();
   replaceWasmProducts();
   replaceWasmElementwise();
+  replaceArithmetic();
   replaceNativePool();
   fuseRectifiers();
   fuseAdam();

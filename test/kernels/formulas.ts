@@ -50,6 +50,7 @@ function convolutionTests(cases = convCases, reference = onCpu) {
         f,
         [normals(input), normals(kernel), normals(kernel, 1), bias()],
         loose,
+        reference,
       );
     });
 

@@ -1,7 +1,9 @@
-import {leak, read, write} from './vector';
+import {leak, read, rectify, write} from './vector';
 
 export function leakyRelu(x: usize, to: usize, count: usize, slope: f32): void {
-  leakyReluGradient(x, x, to, count, slope);
+  for (let at: usize = 0; at < count * 4; at += 16) {
+    write(to + at, rectify(read(x + at, count * 4 - at), slope), count * 4 - at);
+  }
 }
 
 export function leakyReluGradient(x: usize, dy: usize, to: usize, count: usize, slope: f32): void {

@@ -10,3 +10,4 @@ export {flipSigns, offsets, copyLines, scatterRows, transposeTaps} from './layou
 export {maxPool, maxPoolGradient} from './pool';
 export {product} from './product';
 export {normalKl, normalKlGradient, softplus, softplusGradient} from './variational';
+export {winogradInput, winogradKernel, winogradOutput} from './winograd';

@@ -26,6 +26,12 @@ export function leak(x: v128, value: v128, slope: v128): v128 {
   return v128.bitselect(value, f32x4.mul(value, slope), f32x4.gt(x, f32x4.splat(0)));
 }
 
+/** Leaky ReLU. */
+export function rectify(x: v128, slope: f32): v128 {
+  if (slope == 1) return x;
+  return slope == 0 ? f32x4.pmax(x, f32x4.splat(0)) : leak(x, x, f32x4.splat(slope));
+}
+
 /** The larger of two. A NaN in either wins, at half the cost of f32x4.max. */
 export function larger(a: v128, b: v128): v128 {
   return v128.or(f32x4.pmax(a, b), f32x4.ne(b, b));

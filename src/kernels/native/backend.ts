@@ -3,6 +3,7 @@ import * as tf from '@tensorflow/tfjs-core';
 /** The parts of tfjs-node's backend that are used here. */
 interface NativeBackend extends tf.KernelBackend {
   isUsingGpuDevice: boolean;
+  tensorMap: tf.DataStorage<{values: Float32Array | null}>;
   binding: Record<string, number>;
   executeMultipleOutputs(
     op: string,
@@ -29,6 +30,10 @@ export const nativeCpu = (): boolean =>
 /** Whether the native route should take these tensors. */
 export const nativeTakes = (...tensors: (tf.Tensor | undefined)[]): boolean =>
   nativeCpu() && tensors.every((t) => !t || (t.dtype === 'float32' && t.size > 0));
+
+/** The values of a float tensor that tfjs-node still holds in JavaScript. */
+export const hostValues = (x: tf.Tensor): Float32Array | null =>
+  nativeTakes(x) ? (tf.backend() as NativeBackend).tensorMap.get(x.dataId).values : null;
 
 /** Runs one of TensorFlow's own ops on floats, off the tape, and returns all `count` outputs. */
 export function execute(op: string, attributes: Attributes, inputs: tf.Tensor[], count = 1) {

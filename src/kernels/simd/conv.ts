@@ -4,7 +4,13 @@ import {isSound, multiplyAdds, type ConvInfo} from '../geometry';
 import {runOp} from '../op';
 import {biasGradient} from './channels';
 import {compute, computeAll, productWork, simdTakes} from './compute';
-import {convolve, inputGradient, planKernelGradient, type KernelOf} from './convolve';
+import {
+  convolve,
+  convolveDirectly,
+  inputGradient,
+  planKernelGradient,
+  type KernelOf,
+} from './convolve';
 import {ADD, combine} from './elementwise';
 import type {Workspace} from './workspace';
 
@@ -17,16 +23,28 @@ function sameForAll(w: Workspace, kernel: tf.Tensor): KernelOf {
   return () => address;
 }
 
+interface BlockOptions {
+  bias?: tf.Tensor;
+  slope?: number;
+  pool?: boolean;
+  /** Rounds as stock kernels do, so that a sum of non-negative terms is never negative. */
+  direct?: boolean;
+}
+
 export function convBlock(
   x: tf.Tensor,
   kernel: tf.Tensor,
   info: ConvInfo,
-  {bias, slope = 1, pool = false}: {bias?: tf.Tensor; slope?: number; pool?: boolean},
+  {bias, slope = 1, pool = false, direct = false}: BlockOptions,
 ): tf.Tensor4D {
   const {batchSize, outHeight, outWidth, outChannels} = info;
   const shape = pool ? [batchSize, outHeight >> 1, outWidth >> 1, outChannels] : info.outShape;
   return compute(shape, (w, y) =>
-    convolve(w, w.read(x), sameForAll(w, kernel), y, info, {bias: w.read(bias), slope, pool}),
+    (direct ? convolveDirectly : convolve)(w, w.read(x), sameForAll(w, kernel), y, info, {
+      bias: w.read(bias),
+      slope,
+      pool,
+    }),
   );
 }
 

@@ -1,6 +1,7 @@
 import type {ConvInfo} from '../geometry';
 import {Frame} from './frame';
 import {planMatMul, planProduct, type ProductOptions} from './product';
+import {winograd, winogradPays} from './winograd';
 import type {Workspace} from './workspace';
 
 // A convolution is a product of an image's windows with the kernel. Images go one by one, which
@@ -14,7 +15,8 @@ const UNFOLDED_FLOATS = 65536;
 
 const outputSize = (info: ConvInfo) => info.outHeight * info.outWidth * info.outChannels;
 
-export function convolve(
+/** Sums each window's products one by one. */
+export function convolveDirectly(
   w: Workspace,
   x: number,
   kernelOf: KernelOf,
@@ -28,6 +30,10 @@ export function convolve(
   const size = (windows.length / (options.pool ? 4 : 1)) * info.outChannels;
   for (let i = 0; i < info.batchSize; i++) product(frame.load(x, i), kernelOf(i), y + 4 * i * size);
 }
+
+/** The fastest route, whose rounding errors are relative to a few neighbouring rows' values. */
+export const convolve: typeof convolveDirectly = (w, x, kernelOf, y, info, options = {}) =>
+  (winogradPays(info) ? winograd : convolveDirectly)(w, x, kernelOf, y, info, options);
 
 /** The convolution of `dy` that gives the input's gradient, when the strides are 1. */
 function reversed(info: ConvInfo): ConvInfo {

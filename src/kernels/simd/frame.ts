@@ -7,7 +7,7 @@ export class Frame {
   /** Floats in an image without its padding. */
   readonly imageSize: number;
   /** Floats from one pixel to the one below it. */
-  private readonly pitch: number;
+  readonly pitch: number;
   private readonly size: number;
   /** 0 when no padding is needed, and images are used where they lie. */
   private readonly padded: number;

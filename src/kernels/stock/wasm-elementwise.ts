@@ -2,17 +2,9 @@ import * as tf from '@tensorflow/tfjs-core';
 import {poolInfo} from '../geometry';
 import {sumMiddle} from '../simd/channels';
 import {simdTakes} from '../simd/compute';
-import {ADD, binary, DIVIDE, MULTIPLY, SUBTRACT} from '../simd/elementwise';
 import {maxPool, windowsInside} from '../simd/pool';
 import type {WasmBackend} from '../simd/workspace';
 import {replaceKernel} from './registry';
-
-const OPERATIONS = {
-  [tf.Add]: ADD,
-  [tf.Sub]: SUBTRACT,
-  [tf.Multiply]: MULTIPLY,
-  [tf.RealDiv]: DIVIDE,
-};
 
 /** The stock kernel copies, and every tensor saved for a gradient goes through it. */
 function share({x}: Record<string, tf.Tensor>): tf.Tensor | undefined {
@@ -39,15 +31,12 @@ function reduce(x: tf.Tensor, {axis, keepDims}: tf.SumAttrs, mean: boolean) {
   return sumMiddle(x, sizes, shape, mean ? 1 / sizes[1] : 1);
 }
 
-/** Sends the wasm backend's arithmetic, sums and pooling to the SIMD module. */
+/** Sends the wasm backend's sums and pooling to the SIMD module, and spares it copies. */
 export function replaceWasmElementwise(): void {
   replaceKernel(tf.Identity, 'wasm', share);
-  for (const [name, operation] of Object.entries(OPERATIONS)) {
-    replaceKernel(name, 'wasm', ({a, b}) => {
-      if (!simdTakes(1, a, b)) return undefined;
-      return binary(operation, a, b, tf.backend_util.assertAndGetBroadcastShape(a.shape, b.shape));
-    });
-  }
+  replaceKernel<tf.CastAttrs>(tf.Cast, 'wasm', ({x}, {dtype}) =>
+    x.dtype === dtype ? share({x}) : undefined,
+  );
   replaceKernel<tf.SumAttrs>(tf.Sum, 'wasm', ({x}, attrs) => reduce(x, attrs, false));
   replaceKernel<tf.MeanAttrs>(tf.Mean, 'wasm', ({x}, attrs) => reduce(x, attrs, true));
   replaceKernel<tf.MaxPoolAttrs>(tf.MaxPool, 'wasm', ({x}, attrs) => {

@@ -25,7 +25,7 @@ function slopeOf(attrs: {activation?: string; leakyreluAlpha?: number}): number 
 function conv({x, filter, bias}: Record<string, tf.Tensor>, attrs: tf.FusedConv2DAttrs) {
   const [info, slope] = [infoOf(x.shape, filter.shape, attrs), slopeOf(attrs)];
   if (!info || slope === undefined || !simd.takesConv(info, x, filter, bias)) return undefined;
-  return simd.convBlock(x, filter, info, {bias, slope});
+  return simd.convBlock(x, filter, info, {bias, slope, direct: true});
 }
 
 function matMul({a, b, bias}: Record<string, tf.Tensor>, attrs: tf._FusedMatMulAttrs) {
