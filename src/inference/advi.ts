@@ -44,7 +44,7 @@ export interface Approximation {
   elbo: number;
   /** A noisy estimate from each step. */
   elboTrace: number[];
-  /** Whether the ELBO's gradient had vanished. It does not say that the fit is close. */
+  /** Whether the ELBO had stopped rising. It does not say that the fit is close. */
   converged: boolean;
   /** What looks wrong and what to try. Empty after a healthy run. */
   warnings: string[];

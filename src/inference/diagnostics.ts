@@ -1,4 +1,4 @@
-import {quantileSorted} from 'd3-array';
+import {quantile as quantileOf} from 'd3-array';
 import FFT from 'fft.js';
 import {normalQuantile} from '../math/special';
 import {average, sorted} from '../math/statistics';
@@ -23,7 +23,7 @@ function variance(values: readonly number[]): number {
 }
 
 function quantile(chains: Draws, p: number): number {
-  return quantileSorted(sorted(chains.flat()), p) as number;
+  return quantileOf(chains.flat(), p) as number;
 }
 
 /** Replaces each draw by the normal score of its rank among all draws; ties share their mean rank. */

@@ -1,6 +1,8 @@
+import {deviation} from 'd3-array';
 import type {Progress} from '../checks/progress';
 import {dot} from '../math/linalg';
 import {LOG_TWO_PI} from '../math/special';
+import {average} from '../math/statistics';
 import type {Rng} from '../random/rng';
 import {addScaled} from './factor';
 import type {Task} from './lockstep';
@@ -17,7 +19,7 @@ export interface Fit {
   gaussian: VariationalGaussian;
   /** An estimate from each step whose draws had a finite density. */
   elboTrace: number[];
-  /** Whether the gradient averaged to zero over the second half. */
+  /** Whether the gradient averaged to zero, and the ELBO stayed level, over the second half. */
   converged: boolean;
 }
 
@@ -87,6 +89,14 @@ function* estimate(gaussian: VariationalGaussian, noise: Float64Array): Task<Est
   return Number.isFinite(elbo + dot(even, even) + dot(odd, odd)) ? {elbo, even, odd} : undefined;
 }
 
+/** Compares the last two quarters. Only this sees correlations that are still being learnt. */
+function isRising(trace: number[]): boolean {
+  const count = Math.floor(trace.length / 4);
+  const [before, after] = [trace.slice(-2 * count, -count), trace.slice(-count)];
+  const error = Math.hypot(deviation(before) ?? 0, deviation(after) ?? 0) / Math.sqrt(count);
+  return average(after) - average(before) > TOLERANCE + STANDARD_ERRORS * error;
+}
+
 /**
  * Maximises the ELBO by stochastic gradient ascent. Steps are taken in the coordinates that the
  * current Gaussian whitens, so neither units nor correlations slow them. The rate decays, and the
@@ -124,5 +134,6 @@ export function* ascend(start: Start, settings: Ascent, rng: Rng, progress: Prog
     elboTrace.push(elbo);
     progress.logs = {elbo};
   }
-  return {gaussian: averaged, elboTrace, converged: location.isLevel() && width.isLevel()};
+  const converged = location.isLevel() && width.isLevel() && !isRising(elboTrace);
+  return {gaussian: averaged, elboTrace, converged};
 }

@@ -93,15 +93,16 @@ function finest(spec: AxisSpec, length: number, isHorizontal: boolean, choice: C
 
 function logarithmic(spec: AxisSpec, pixels: number[], length: number): Axis {
   const scale = scaleLog(spec.range, pixels);
-  const count = length / 35;
-  const isShown = scale.tickFormat(count);
+  const pixelsPerDecade = length / Math.log10(spec.range[1] / spec.range[0]);
+  const labelled = pixelsPerDecade > 65 ? [1, 2, 5] : [1];
   const textOf = (value: number) => {
     const exponent = magnitude(value);
-    if (spec.range[0] > 1e-4 && spec.range[1] < 1e5) return formatValue(value);
     const digit = Math.round(value / 10 ** exponent);
+    if (!labelled.includes(digit)) return '';
+    if (spec.range[0] > 1e-4 && spec.range[1] < 1e5) return formatValue(value);
     return `${digit === 1 ? '' : `${digit}×`}${powerOfTen(exponent)}`;
   };
-  const ticks = scale.ticks(count).map((value) => ({value, text: isShown(value) && textOf(value)}));
+  const ticks = scale.ticks(length / 35).map((value) => ({value, text: textOf(value)}));
   return {scale, ticks, label: spec.label};
 }
 

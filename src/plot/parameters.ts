@@ -63,9 +63,10 @@ export function readComparison(
   where: string,
   input: Posterior | readonly Posterior[],
   options: ParameterOptions,
+  mostParameters?: number,
 ): Comparison {
   const derived = readDerived(where, options.derived);
-  const given = readPosteriors(where, input, derived.length > 0);
+  const given = readPosteriors(where, input, {samples: derived.length > 0, mostParameters});
   const size = given[0].marginals.length;
   const posteriors = given.map((posterior) => {
     const {marginals, weights} = posterior;

@@ -47,10 +47,24 @@ const LOOK = ['label', 'color', 'filled'];
 const GAUSSIAN_DRAWS = 40_000;
 const FLOAT32_ROUNDING = 1e-4;
 
-function fromSamples(where: string, {samples, weights}: SampledPosterior): Shape {
+/** What the caller will do with the posteriors. */
+export interface Needs {
+  /** Whether Gaussians must come with samples. */
+  samples?: boolean;
+  mostParameters?: number;
+}
+
+function checkSize(where: string, size: number, {mostParameters = Infinity}: Needs): void {
+  if (size <= mostParameters) return;
+  const wanted = `at most ${mostParameters} (pick some columns of the [count][D] samples)`;
+  refuse(where, 'the number of parameters', wanted, size);
+}
+
+function fromSamples(where: string, {samples, weights}: SampledPosterior, needs: Needs): Shape {
   const list = toList(where, 'samples', samples);
   const isChains = isList(list[0]) && isList(list[0][0]);
   const columns = readColumns(where, 'samples', (isChains ? list.flat() : list) as Data);
+  checkSize(where, columns.length, needs);
   let shares = columns[0].map(() => 1);
   if (weights !== undefined) {
     const given = readColumn(where, 'weights', weights, shares.length);
@@ -61,8 +75,9 @@ function fromSamples(where: string, {samples, weights}: SampledPosterior): Shape
   return {marginals: columns.map((values) => sampledMarginal(values, shares)), weights: shares};
 }
 
-function fromGaussian(where: string, posterior: GaussianPosterior, draws: number): Shape {
+function fromGaussian(where: string, posterior: GaussianPosterior, needs: Needs): Shape {
   const mean = readColumn(where, 'mean', posterior.mean);
+  checkSize(where, mean.length, needs);
   const covariance = readColumns(where, 'covariance', posterior.covariance, mean.length);
   checkLength(where, 'covariance[0]', covariance, mean.length);
   const std = covariance.map((row, i) => Math.sqrt(row[i]));
@@ -79,7 +94,9 @@ function fromGaussian(where: string, posterior: GaussianPosterior, draws: number
   const factor = eigen.eigenvectorMatrix.mulRowVector(roots).to2DArray();
   // A fixed stream: the same input always gives the same figure.
   const rng = new Rng(0, 'plot');
-  const noise = sequence(draws).map(() => mean.map(() => rng.normal()));
+  const noise = sequence(needs.samples ? GAUSSIAN_DRAWS : 0).map(() =>
+    mean.map(() => rng.normal()),
+  );
   const marginals = mean.map((centre, i) => {
     const values = noise.map((z) => centre + std[i] * dot(factor[i], z));
     return gaussianMarginal(centre, {std: std[i], correlation: correlation[i]}, values);
@@ -101,7 +118,7 @@ function isSeveral(input: unknown): input is Posterior[] {
 export function readPosteriors(
   where: string,
   input: Posterior | readonly Posterior[],
-  needsSamples: boolean,
+  needs: Needs = {},
 ): Distribution[] {
   const list = isSeveral(input) ? input : [input as Posterior];
   const read = list.map((item, k) => {
@@ -119,9 +136,7 @@ export function readPosteriors(
       label: readText(at, 'label', label),
       color: readColor(at, color, k),
       filled: checkFlag(at, 'filled', filled),
-      ...(isSampled
-        ? fromSamples(at, given)
-        : fromGaussian(at, given, needsSamples ? GAUSSIAN_DRAWS : 0)),
+      ...(isSampled ? fromSamples(at, given, needs) : fromGaussian(at, given, needs)),
     };
   });
   const sizes = read.map(({marginals}) => marginals.length);

@@ -135,17 +135,9 @@ export function trianglePlot(
   options: TriangleOptions = {},
 ): string {
   checkOptions(WHERE, options, OPTIONS);
-  const comparison = readComparison(WHERE, posteriors, options);
+  const comparison = readComparison(WHERE, posteriors, options, MOST_PARAMETERS);
   const {labels, truth} = comparison;
   const count = labels.length;
-  if (count > MOST_PARAMETERS) {
-    refuse(
-      WHERE,
-      'the number of parameters',
-      `at most ${MOST_PARAMETERS} (pick columns of [count][D] samples)`,
-      count,
-    );
-  }
   const bounds = readBounds(comparison, options.bounds);
   const levels = toList(WHERE, 'levels', options.levels ?? [0.68, 0.95])
     .map((level, k) => checkLevel(WHERE, `levels[${k}]`, level))

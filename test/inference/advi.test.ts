@@ -39,14 +39,15 @@ test.each([0.6, 0.99])('mean field finds the conditional widths at correlation %
   expect(fit.covariance).toBeUndefined();
 });
 
+const walk = {
+  valueAndGradient(x) {
+    const steps = x.map((v, i) => v - (x[i - 1] ?? 0));
+    const value = -0.5 * steps.reduce((s, v) => s + v * v, 0);
+    return {value, gradient: steps.map((v, i) => (steps[i + 1] ?? 0) - v)};
+  },
+};
+
 test('full rank recovers a 20-step random walk, whose covariance is min(i, j)', async () => {
-  const walk = {
-    valueAndGradient(x) {
-      const steps = x.map((v, i) => v - (x[i - 1] ?? 0));
-      const value = -0.5 * steps.reduce((s, v) => s + v * v, 0);
-      return {value, gradient: steps.map((v, i) => (steps[i + 1] ?? 0) - v)};
-    },
-  };
   const initial = Array(20).fill(0);
   const {covariance} = await advi(walk, {initial, method: 'fullRank', seed: 1});
   const expected = initial.map((_, i) => initial.map((_, j) => Math.min(i, j) + 1));
@@ -91,6 +92,19 @@ test('a fit that is cut short says so', async () => {
   );
   expect(fit.converged).toBe(false);
   expect(fit.warnings.join()).toMatch(/Raise steps/);
+});
+
+test('so does a full-rank fit whose correlations are unfinished', async () => {
+  const options = {
+    initial: Array(150).fill(0),
+    method: 'fullRank',
+    steps: 400,
+    samples: 1,
+    seed: 0,
+  };
+  const fit = await advi(walk, options);
+  expect(fit.covariance[149][149]).toBeLessThan(0.5 * 150);
+  expect(fit.converged).toBe(false);
 });
 
 test('a density that is not finite is an error at the start, and a warning in the tails', async () => {

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs';
+import '@tensorflow/tfjs';
 import {inverse, Matrix} from 'ml-matrix';
 import {advi, nuts} from 'tfjs-bayes/inference';
 import {Rng} from '../../src/random/rng';

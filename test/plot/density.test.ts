@@ -5,7 +5,7 @@ import {expectClose} from '../support/close';
 import {draws, massInside} from './support';
 
 const OPEN = [-Infinity, Infinity];
-const read = (posterior) => readPosteriors('test', posterior, false)[0];
+const read = (posterior) => readPosteriors('test', posterior)[0];
 const regionsOf = (posterior, bounds = [OPEN, OPEN]) =>
   credibleRegions(read(posterior), [0, 1], bounds, [0.68, 0.95]);
 

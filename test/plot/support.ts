@@ -1,5 +1,8 @@
 import {Rng} from '../../src/random/rng';
 
+/** Marks the first series. */
+export const BLUE = 'stroke="#0072b2"';
+
 export function draws(count, draw, seed = 1) {
   const rng = new Rng(seed);
   return Array.from({length: count}, () => draw(rng));
