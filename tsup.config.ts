@@ -1,4 +1,14 @@
+import {readFileSync, writeFileSync} from 'node:fs';
 import {defineConfig} from 'tsup';
+
+// d3 ships ES modules only, which the CommonJS build could not load everywhere, so it is bundled.
+const D3 = ['array', 'color', 'contour', 'format', 'interpolate', 'scale', 'time', 'time-format'];
+const BUNDLED = [...D3.map((name) => `d3-${name}`), 'internmap'];
+
+async function writeLicences(): Promise<void> {
+  const notice = (name: string) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`;
+  writeFileSync('dist/THIRD-PARTY-LICENSES.txt', BUNDLED.map(notice).join('\n\n'));
+}
 
 export default defineConfig({
   entry: {
@@ -15,4 +25,6 @@ export default defineConfig({
   shims: true,
   clean: true,
   target: 'es2022',
+  noExternal: BUNDLED,
+  onSuccess: writeLicences,
 });

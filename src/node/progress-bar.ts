@@ -1,4 +1,4 @@
-import {Format, Presets, SingleBar} from 'cli-progress';
+import cliProgress, {type SingleBar} from 'cli-progress';
 import type {Progress} from '../checks/progress';
 
 const MAX_LOGS = 2;
@@ -14,6 +14,7 @@ function describeLogs(logs: Record<string, number> = {}): string {
 }
 
 function startBar(total: number): SingleBar {
+  const {Format, Presets, SingleBar} = cliProgress;
   const isOpen = total === Infinity;
   const middle = isOpen ? '{value}' : '{bar} {percentage}%  ETA {eta_formatted}';
   const bar = new SingleBar(
