@@ -3,8 +3,8 @@ module.exports = {
   testMatch: ['**/*.test.ts'],
   testEnvironment: '<rootDir>/test/support/environment.js',
   transform: {'\\.(ts|m?js)$': '<rootDir>/test/support/transform.js'},
-  // d3 ships ES modules only.
-  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap)', '<rootDir>/dist/'],
+  // These ship ES modules only.
+  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap|@exodus)', '<rootDir>/dist/'],
   moduleNameMapper: {
     '^tfjs-bayes$': '<rootDir>/src/index.ts',
     '^tfjs-bayes/(.*)$': '<rootDir>/src/$1/index.ts',
