@@ -22,7 +22,6 @@ interface FlowTape {
   encoder: Tape;
   steps: StepTape[];
 }
-const X = (globalThis as any).X ?? {};
 
 /**
  * A stack of autoregressive steps from standardised values to standard normal noise, in
@@ -36,13 +35,13 @@ export class Flow {
 
   constructor(readonly architecture: Architecture) {
     const {flow, transforms, hiddenUnits, bins, dimensions, contextWidth} = architecture;
-    const features = X.features ?? Math.ceil(hiddenUnits / 2);
-    const widths = [contextWidth, ...(X.encoder ?? [hiddenUnits, hiddenUnits]), features];
+    const features = Math.ceil(hiddenUnits / 2);
+    const widths = [contextWidth, hiddenUnits, hiddenUnits, features];
     this.encoder = new Perceptron(0, widths, smoothRelu);
     this.size = this.encoder.end;
     const transform = new Affine(flow === 'spline' ? new Spline(bins) : undefined);
     for (let i = 0; i < transforms; i++) {
-      const shape = {dimensions, features, hiddenUnits: X.made ?? [hiddenUnits, hiddenUnits]};
+      const shape = {dimensions, features, hiddenUnits: [hiddenUnits, hiddenUnits]};
       const step = new AutoregressiveStep(this.size, transform, {...shape, reversed: i % 2 === 1});
       this.steps.push(step);
       this.size = step.conditioner.end;

@@ -14,7 +14,7 @@ export interface Scale {
 /** Standardised values are held within this, so that no observation overflows float32. */
 const LIMIT = 1e4;
 /** Squashing must raise a column's Gaussian log likelihood by this many nats a row. */
-const MIN_GAIN = (globalThis as any).X?.gain ?? 0.2;
+const MIN_GAIN = 0.2;
 const ROWS_TO_CHOOSE_BY = 2000;
 
 function squashed({squash}: Pick<Scale, 'squash'>, value: number): number {
