@@ -14,8 +14,12 @@ export interface Fusion {
 
 const SLOPES: Record<string, number | undefined> = {linear: 1, relu: 0};
 
+/** A subclass inherits its parent's name, but may compute something else. */
+const kindOf = (layer: Layer) =>
+  Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : undefined;
+
 function slopeOf(layer: Layer): number | undefined {
-  const kind = layer.getClassName();
+  const kind = kindOf(layer);
   if (kind === 'Activation') return SLOPES[layer.getConfig().activation as string];
   if (kind === 'ReLU') return layer.getConfig().maxValue == null ? 0 : undefined;
   const alpha = kind === 'LeakyReLU' ? (layer.getConfig().alpha as number) : NaN;
@@ -23,12 +27,12 @@ function slopeOf(layer: Layer): number | undefined {
 }
 
 function normalizesLastAxis(layer: Layer, rank: number): boolean {
-  const isNorm = layer instanceof BatchRenorm || layer.getClassName() === 'BatchNormalization';
+  const isNorm = layer.constructor === BatchRenorm || kindOf(layer) === 'BatchNormalization';
   return isNorm && [-1, rank - 1].includes(layer.getConfig().axis as number);
 }
 
 function halves(layer: Layer, shape: (number | null)[]): boolean {
-  if (layer.getClassName() !== 'MaxPooling2D') return false;
+  if (kindOf(layer) !== 'MaxPooling2D') return false;
   const {poolSize, strides, padding, dataFormat} = layer.getConfig();
   const isEven = shape.slice(1, 3).every((size) => size !== null && size % 2 === 0);
   const isTwos = `${poolSize}` === '2,2' && `${strides}` === '2,2';

@@ -30,6 +30,32 @@ class Doubled extends bayes.FlipoutDense {
   }
 }
 
+/** A layer of a subclass of `layer`'s class, with the same name, that adds 1. */
+function shifted(layer, args) {
+  const Shifted = class extends layer.constructor {
+    call(inputs, kwargs) {
+      return super.call(inputs, kwargs).add(1);
+    }
+  };
+  return new Shifted(args);
+}
+
+/** Wide enough for its rows to go in several chunks, which join as it narrows. */
+function narrowing() {
+  const [image, extra] = [tf.input({shape: [8, 8, 1]}), tf.input({shape: [2]})];
+  const body = [
+    conv({kernelSize: 1}),
+    tf.layers.reshape({targetShape: [256]}),
+    tf.layers.repeatVector({n: tf.getBackend() === 'tensorflow' ? 4096 : 512}),
+    tf.layers.globalAveragePooling1d(),
+    tf.layers.repeatVector({n: tf.getBackend() === 'tensorflow' ? 1024 : 128}),
+    tf.layers.globalMaxPooling1d(),
+    dense(),
+  ].reduce((x, layer) => layer.apply(x), image);
+  const both = tf.layers.concatenate().apply([body, tf.layers.dense({units: 3}).apply(extra)]);
+  return tf.model({inputs: [image, extra], outputs: dense().apply(both)});
+}
+
 function branching() {
   const input = tf.input({shape: [4]});
   const [shared, norm] = [dense(), layers.batchRenorm()];
@@ -86,6 +112,18 @@ const models = {
   'nested models and an unknown layer': () =>
     chain([3], chain([3], dense(), new Cube()), chain([4], dense())),
   'a subclass of ours': () => chain([3], new Doubled({units: 2, ...wide}), tf.layers.reLU()),
+  'subclasses of the layers that are fused': () =>
+    chain(
+      [4, 4, 1],
+      conv(),
+      shifted(layers.batchRenorm()),
+      conv(),
+      shifted(tf.layers.batchNormalization()),
+      conv(),
+      shifted(tf.layers.reLU()),
+      conv(),
+      shifted(pool(), {poolSize: 2}),
+    ),
   'branches and a shared layer': branching,
   masks: () => chain([2, 3], tf.layers.masking(), dense(), tf.layers.simpleRNN({units: 2})),
   'no noise at all': () => chain([3], tf.layers.dense({units: 2}), tf.layers.dropout({rate: 0.5})),
@@ -123,6 +161,18 @@ onEachBackend(() => {
       }
     },
   );
+
+  test('chunks that join as the model narrows keep their rows in order', async () => {
+    const model = narrowing();
+    const xs = [normalTensor([11, 8, 8, 1]), normalTensor([11, 2])];
+    const expected = tf.tidy(() => tf.stack([0, 1].map((t) => plainDraw(model, xs, 7, t))));
+    const leaked = await leakedBy(async () => {
+      const draws = await bayes.sample(model, xs, {samples: 2, seed: 7});
+      expectClose(draws, expected, {absolute: 1e-3, relative: 1e-3});
+      draws.dispose();
+    });
+    expect(leaked).toBe(0);
+  });
 
   test('what no noise reaches runs once', async () => {
     const trunk = new Cube();
