@@ -1,4 +1,11 @@
-import {cholesky, dot, logDeterminant, squaredDistance, type Rows} from '../../math/linalg';
+import {
+  cholesky,
+  dot,
+  logDeterminant,
+  solveLower,
+  squaredDistance,
+  type Rows,
+} from '../../math/linalg';
 import {logSumExp} from '../../math/special';
 import {sampleMoments} from '../../math/statistics';
 import type {Rng} from '../../random/rng';
@@ -31,6 +38,15 @@ function logDensity({mean, factor, logScale}: Component, point: readonly number[
   return logScale - squaredDistance(factor, deviation) / 2;
 }
 
+/** An index, with a probability in proportion to its weight. */
+function pick(weights: number[], rng: Rng): number {
+  let left = rng.uniform() * weights.reduce((total, weight) => total + weight, 0);
+  return Math.max(
+    0,
+    weights.findIndex((weight) => (left -= weight) <= 0),
+  );
+}
+
 /** Groups each point with the component under which it is likeliest. */
 function cluster(points: Rows, components: Component[]): Rows[] {
   const groups = components.map((): Rows[number][] => []);
@@ -39,6 +55,20 @@ function cluster(points: Rows, components: Component[]): Rows[] {
     groups[Math.max(0, scores.indexOf(Math.max(...scores)))].push(point);
   }
   return groups;
+}
+
+/** Copies of `broad` at points far from each other (k-means++), so that a small mode gets its own. */
+function seedlings(points: Rows, broad: Component, count: number, rng: Rng): Component[] {
+  const white = points.map((point) => solveLower(broad.factor, point));
+  let gaps = white.map(() => 1);
+  return Array.from({length: count}, (_, k) => {
+    const chosen = pick(gaps, rng);
+    gaps = white.map((point, i) => {
+      const gap = point.reduce((total, value, j) => total + (value - white[chosen][j]) ** 2, 0);
+      return k === 0 ? gap : Math.min(gap, gaps[i]);
+    });
+    return {...broad, mean: [...points[chosen]]};
+  });
 }
 
 /** A rough mixture of Gaussians through a cloud of points, to propose moves from. */
@@ -51,8 +81,7 @@ export class Mixture {
     const [broad] = fitComponent(points, BROAD_WEIGHT, 2);
     if (!broad) return undefined;
     const count = Math.min(MAX_COMPONENTS, Math.ceil(points.length / (30 + 2 * dimensions ** 2)));
-    const seedling = () => ({...broad, mean: [...points[rng.integer(points.length)]]});
-    let components = Array.from({length: count}, seedling);
+    let components = seedlings(points, broad, count, rng);
     for (let round = 0; round < ROUNDS && components.length > 0; round++) {
       components = cluster(points, components).flatMap((group) =>
         fitComponent(group, group.length / points.length, 1 + WIDENING / dimensions),
@@ -63,8 +92,8 @@ export class Mixture {
 
   sample(rng: Rng): number[] {
     const {components} = this;
-    let left = rng.uniform() * components.reduce((total, {weight}) => total + weight, 0);
-    const {mean, factor} = components.find(({weight}) => (left -= weight) <= 0) ?? components[0];
+    const weights = components.map(({weight}) => weight);
+    const {mean, factor} = components[pick(weights, rng)];
     const noise = mean.map(() => rng.normal());
     return mean.map((value, j) => value + dot(noise, factor[j]));
   }

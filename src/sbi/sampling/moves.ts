@@ -1,4 +1,4 @@
-import {average} from '../../math/statistics';
+import {average, sorted} from '../../math/statistics';
 import type {Rng} from '../../random/rng';
 import {Mixture} from './mixture';
 
@@ -12,6 +12,9 @@ export interface Particle {
 /** Evaluates a whole batch of points at once. */
 export type Evaluate = (points: number[][]) => Promise<Particle[]>;
 
+/** Whether chain i may move to a point. */
+type Region = (particle: Particle, i: number) => boolean;
+
 interface Proposal {
   point: number[];
   /** ln q(old | new) − ln q(new | old). */
@@ -19,6 +22,10 @@ interface Proposal {
   /** About how much of the old position the new one keeps, from 0 to 1. */
   memory: number;
 }
+
+/** The share of chains that get extra steps, and how many they get. */
+const STRAGGLERS = 0.1;
+const EXTRA_STEPS = 15;
 
 /** A draw that ignores where the chain is, and so jumps between modes. */
 function jump(from: number[], mixture: Mixture, rng: Rng): Proposal {
@@ -54,22 +61,39 @@ export async function mix(
     const guides = other.map(({point}) => point);
     return {guides, mixture: Mixture.fit(guides, rng)};
   });
+  const otherHalf = (i: number) => halves[i < middle ? 0 : 1];
   const logTarget = (particle: Particle) => particle.logPrior + beta * particle.logLikelihood;
   const memory = new Float64Array(particles.length).fill(1);
 
-  for (let sweep = 0; sweep < maxSweeps && average(memory) > forgetTo; sweep++) {
-    const proposals = particles.map(({point}, i) => {
-      const {guides, mixture} = halves[i < middle ? 0 : 1];
-      return mixture && sweep % 3 !== 1 ? jump(point, mixture, rng) : step(point, guides, rng);
+  async function sweep(chains: number[], jumping: boolean, allows?: Region): Promise<void> {
+    const proposals = chains.map((i) => {
+      const [{guides, mixture}, {point}] = [otherHalf(i), particles[i]];
+      return mixture && jumping ? jump(point, mixture, rng) : step(point, guides, rng);
     });
     const candidates = await evaluate(proposals.map(({point}) => point));
-    candidates.forEach((candidate, i) => {
-      const gain = logTarget(candidate) - logTarget(particles[i]) + proposals[i].logRatio;
-      if (Math.log(rng.uniform()) < gain) {
-        particles[i] = candidate;
-        memory[i] *= proposals[i].memory;
+    chains.forEach((i, k) => {
+      const gain = logTarget(candidates[k]) - logTarget(particles[i]) + proposals[k].logRatio;
+      if (Math.log(rng.uniform()) < gain && (allows?.(candidates[k], i) ?? true)) {
+        particles[i] = candidates[k];
+        memory[i] *= proposals[k].memory;
       }
     });
+  }
+
+  const all = [...particles.keys()];
+  for (let done = 0; done < maxSweeps && average(memory) > forgetTo; done++) {
+    await sweep(all, done % 3 !== 1);
+  }
+
+  // The few chains in a narrow mode that the mixture misses have hardly moved, and would die out as
+  // β rises. They get extra steps, confined to such places so that the target stays invariant.
+  const excess = (particle: Particle, i: number) =>
+    logTarget(particle) - (otherHalf(i).mixture?.logProb(particle.point) ?? 0);
+  const excesses = particles.map(excess);
+  const threshold = sorted(excesses)[Math.floor((1 - STRAGGLERS) * all.length)];
+  const stragglers = all.filter((i) => excesses[i] > threshold);
+  for (let done = 0; done < EXTRA_STEPS && stragglers.length > 0; done++) {
+    await sweep(stragglers, false, (particle, i) => excess(particle, i) > threshold);
   }
   return average(memory);
 }
