@@ -3,6 +3,20 @@ import {refuse} from '../checks/options';
 import {RunningMoments} from './moments';
 import type {Prediction} from './prediction';
 
+/** Room for float32's rounding, as a share of the two standard deviations' product. */
+const MAX_ASYMMETRY = 1e-4;
+
+function checkCovariance(where: string, name: string, matrix: number[][]): void {
+  for (const [i, row] of matrix.entries()) {
+    if (row[i] < 0) refuse(where, `${name}[${i}][${i}]`, 'a variance, so ≥ 0', row[i]);
+    for (let j = 0; j < i; j++) {
+      if (Math.abs(row[j] - matrix[j][i]) > MAX_ASYMMETRY * Math.sqrt(row[i] * matrix[j][j])) {
+        refuse(where, name, 'symmetric, and so LLᵀ rather than a factor L', matrix);
+      }
+    }
+  }
+}
+
 /**
  * The mean and covariance of an equal mixture of T Gaussians (Hortúa et al. 2019, Eq. 8):
  * Σ = (1/T) Σₜ Σₜ + (1/T) Σₜ (μₜ − μ̄)(μₜ − μ̄)ᵀ, the aleatoric part and the epistemic part.
@@ -27,11 +41,7 @@ export function decompose(means: Data, covariances: Data): Prediction {
   for (let at = 0; at < draws * rows; at++) {
     const mean = vector(mu.values, at);
     const covariance = mean.map((_, i) => vector(sigma.values, at * size + i));
-    const i = covariance.findIndex((row, k) => row[k] < 0);
-    if (i >= 0) {
-      const name = `covariances[${Math.floor(at / rows)}][${at % rows}][${i}][${i}]`;
-      refuse(where, name, 'a variance, so ≥ 0', covariance[i][i]);
-    }
+    checkCovariance(where, `covariances[${Math.floor(at / rows)}][${at % rows}]`, covariance);
     moments[at % rows].addCovariance(mean, covariance);
   }
   return RunningMoments.toPrediction(moments);

@@ -1,3 +1,4 @@
+import {lowerIndex, triangleSize} from '../gaussian/layout';
 import {completePrediction, type Prediction} from './prediction';
 
 type Matrix = readonly (readonly number[])[];
@@ -13,7 +14,7 @@ export class RunningMoments {
   constructor(dimensions: number) {
     const zeros = (length: number) => new Array<number>(length).fill(0);
     this.mean = zeros(dimensions);
-    this.within = zeros((dimensions * (dimensions + 1)) / 2);
+    this.within = zeros(triangleSize(dimensions));
     this.between = zeros(this.within.length);
   }
 
@@ -45,7 +46,7 @@ export class RunningMoments {
   }
 
   private average(triangle: number[]): number[][] {
-    const entry = (i: number, j: number) => triangle[(i * (i + 1)) / 2 + j] / this.count;
+    const entry = (i: number, j: number) => triangle[lowerIndex(i, j)] / this.count;
     return this.mean.map((_, i) => this.mean.map((_, j) => (j <= i ? entry(i, j) : entry(j, i))));
   }
 

@@ -66,6 +66,13 @@ describe('decompose', () => {
       'covariances[0][0][0][0] must be a variance',
     );
   });
+
+  test.each([1, 1e-9])('refuses a Cholesky factor, in units of %d, as a covariance', (unit) => {
+    const factor = tf.tensor([2, 0, 1, 3], [1, 1, 2, 2]).mul(unit);
+    expect(() => bayes.decompose([[[0, 0]]], factor)).toThrow(
+      'covariances[0][0] must be symmetric',
+    );
+  });
 });
 
 describe('sample', () => {
