@@ -1,4 +1,4 @@
-import {readFile} from 'node:fs/promises';
+import {readFile, stat} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
@@ -78,18 +78,18 @@ export async function readJson(path: string): Promise<unknown> {
   return explained(`${basename(path)} is not valid JSON in UTF-8`, () => JSON.parse(text));
 }
 
-/** Reads a layers model that `saveModel` or tf.js wrote, from its directory or its `model.json`. */
+/** Reads a layers model that `saveModel` or tf.js wrote, from its directory or its JSON file. */
 export async function loadModel(directory: string): Promise<tfl.LayersModel> {
   checkPath('loadModel', directory);
-  const path = basename(directory) === MODEL_FILE ? directory : join(directory, MODEL_FILE);
   return explained(`loadModel: cannot load ${directory}`, async () => {
+    const path = (await stat(directory)).isFile() ? directory : join(directory, MODEL_FILE);
     const json = (await readJson(path)) as tf.io.ModelJSON | null;
     if (
       !json?.modelTopology ||
       !Array.isArray(json.weightsManifest) ||
       json.format === 'graph-model'
     ) {
-      throw new Error(`${MODEL_FILE} does not describe a tf.js layers model with weights.`);
+      throw new Error(`${basename(path)} does not describe a tf.js layers model with weights.`);
     }
     const artifacts = await tf.io.getModelArtifactsForJSON(json, async (manifest) => [
       tf.io.getWeightSpecs(manifest),

@@ -61,6 +61,15 @@ test('a loaded model keeps N and its statistics through further training', async
   expect(weightsOf(copy)).toEqual(weightsOf(model));
 });
 
+test('a JSON file loads under any name, and so does a directory', async () => {
+  const {model, file} = await saved();
+  fs.renameSync(file('model.json'), file('my-model.json'));
+  await saveModel(model, file('model.json'));
+  for (const name of ['my-model.json', 'model.json']) {
+    expect(weightsOf(await loadModel(file(name)))).toEqual(weightsOf(model));
+  }
+});
+
 test('100 cycles of build, fit, predict, save, load and dispose leak nothing', async () => {
   const directory = newDirectory();
   const leaked = await leakedBy(async () => {
