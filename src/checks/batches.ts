@@ -28,8 +28,8 @@ function tensorsIn(value: unknown, depth = 2): tf.Tensor[] {
 const latestTensorId = () => tf.tidy(() => tf.scalar(0).id);
 
 /**
- * Passes each batch through `read`, then disposes the tensors that were made to produce it: all of a
- * tf.data dataset's, as tf.js does, and those that a generator makes on the way to its `yield`.
+ * Passes each batch through `read`, then disposes the tensors that were made to produce it: on a
+ * generator's way to its `yield`, or at any time in this pass by a tf.data dataset, which reads ahead.
  */
 export async function* readBatches<T, Read>(
   where: string,
@@ -37,14 +37,13 @@ export async function* readBatches<T, Read>(
   read: (batch: T, index: number) => Promise<Read>,
 ): AsyncGenerator<Read, void> {
   if (!isBatches(source)) refuse(where, 'the batches', 'iterable or a tf.data dataset', source);
+  let [index, before] = [0, latestTensorId()];
   const batches = isDataset<T>(source)
     ? await source.iterator().then((iterator) => ({[Symbol.asyncIterator]: () => iterator}))
     : source;
-  const mark = () => (batches === source ? latestTensorId() : -1);
-  let [index, before] = [0, mark()];
   for await (const batch of batches) {
     const made = tensorsIn(batch).filter((tensor) => tensor.id > before);
     yield await read(batch, index++).finally(() => tf.dispose(made));
-    before = mark();
+    if (batches === source) before = latestTensorId();
   }
 }

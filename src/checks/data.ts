@@ -31,6 +31,7 @@ function shapeOf(data: unknown): number[] {
 
 /** Copies nested arrays into `values`, refusing ragged rows and whatever is not a number. */
 function fill(where: string, name: string, data: unknown, {values, shape}: Table): void {
+  const largest = values instanceof Float32Array ? 3.4e38 : Infinity;
   let offset = 0;
   const visit = (list: unknown, depth: number, path: string): void => {
     if (!isList(list) || list.length !== shape[depth]) {
@@ -40,8 +41,9 @@ function fill(where: string, name: string, data: unknown, {values, shape}: Table
     for (let i = 0; i < list.length; i++) {
       const item = list[i];
       if (depth + 1 < shape.length) visit(item, depth + 1, `${path}[${i}]`);
-      else if (typeof item === 'number') values[offset++] = item;
-      else refuse(where, `${path}[${i}]`, 'a number', item);
+      else if (typeof item !== 'number') refuse(where, `${path}[${i}]`, 'a number', item);
+      else if (Math.abs(item) <= largest || !Number.isFinite(item)) values[offset++] = item;
+      else refuse(where, `${path}[${i}]`, "within float32's range of ±3.4e38", item);
     }
   };
   visit(data, 0, name);

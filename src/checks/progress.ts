@@ -41,6 +41,10 @@ export class Pacer {
 
   async report(progress: Progress): Promise<void> {
     this.controls.onProgress?.(progress);
+    await this.pause();
+  }
+
+  async pause(): Promise<void> {
     if (Date.now() - this.lastTurn > MILLISECONDS_PER_TURN) {
       await new Promise((resolve) => setTimeout(resolve));
       this.lastTurn = Date.now();

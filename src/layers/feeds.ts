@@ -19,7 +19,7 @@ export function inputPorts(model: tfl.LayersModel): Port[] {
   return model.inputs.map(({sourceLayer, shape}) => ({name: sourceLayer.name, shape}));
 }
 
-function asList(where: string, name: string, feeds: Feeds, ports: Port[]): Data[] {
+export function asList(where: string, name: string, feeds: Feeds, ports: Port[]): Data[] {
   const names = ports.map((port) => port.name);
   const byName = names.map((key) => (feeds as Record<string, Data> | undefined)?.[key]);
   if (!(feeds instanceof tf.Tensor) && byName.every((data) => typeof data === 'object')) {

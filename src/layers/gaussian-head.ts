@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type * as tfl from '@tensorflow/tfjs-layers';
+import * as tfl from '@tensorflow/tfjs-layers';
 import {checkChoice, checkCount, refuse} from '../checks/options';
 import {MAX_DIMENSIONS} from '../gaussian/layout';
 import {Packer} from '../gaussian/packer';
@@ -8,7 +8,7 @@ import {alongLastAxis} from './dense-map';
 import {graphOf} from './graph';
 import type {LinearArgs} from './linear';
 import {ScalingLayer} from './scaling';
-import type {Config, Shape} from './stock';
+import type {Config, Layer, Shape} from './stock';
 import {WeightSpec} from './weight-spec';
 
 export interface GaussianHeadArgs extends Omit<
@@ -98,12 +98,14 @@ export class GaussianHead extends ScalingLayer {
   }
 }
 
+function headIn(layer?: Layer): GaussianHead | undefined {
+  if (layer instanceof tfl.LayersModel) return headsOf(layer)[0];
+  if (layer?.getClassName() === 'TimeDistributed') return headIn(Object(layer).layer);
+  return layer instanceof GaussianHead ? layer : undefined;
+}
+
 /** For each output of `model`, the head that makes it, if a head does. */
 export function headsOf(model: tfl.LayersModel): (GaussianHead | undefined)[] {
   const {steps, outputs} = graphOf(model);
-  return outputs.map((slot) => {
-    const last = steps.find((step) => step.outputs.includes(slot))?.layer;
-    const layer = last?.getClassName() === 'TimeDistributed' && 'layer' in last ? last.layer : last;
-    return layer instanceof GaussianHead ? layer : undefined;
-  });
+  return outputs.map((slot) => headIn(steps.find((step) => step.outputs.includes(slot))?.layer));
 }

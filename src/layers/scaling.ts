@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkFinite, checkFlag, checkPositive, refuse} from '../checks/options';
+import {checkFinite, checkPositive, refuse} from '../checks/options';
 import {BayesLayer, type SeededArgs} from './base';
 import type {Config} from './stock';
 
@@ -11,8 +11,8 @@ export abstract class ScalingLayer extends BayesLayer {
   protected shift!: tfl.LayerVariable;
   protected scale!: tfl.LayerVariable;
   private readonly given: [Given, Given];
-  /** Whether each of the two has its value. The values themselves are saved as weights. */
-  private known: boolean[];
+  /** Set only when the data's statistics are the very 0 and 1 that stand for none. */
+  private known: boolean;
 
   /** @param names are the options, and the weights, for the mean and for the scale. */
   constructor(
@@ -26,10 +26,7 @@ export abstract class ScalingLayer extends BayesLayer {
     [checkFinite, checkPositive].forEach((check, k) => {
       for (const value of [this.given[k] ?? []].flat()) check(this.where, names[k], value);
     });
-    const saved = (all.statisticsKnown ?? [false, false]) as unknown[];
-    this.known = this.given.map(
-      (value, k) => value != null || checkFlag(this.where, 'statisticsKnown', saved[k]),
-    );
+    this.known = all.statisticsKnown === true;
   }
 
   protected addStatistics(columns: number): void {
@@ -46,11 +43,18 @@ export abstract class ScalingLayer extends BayesLayer {
     });
   }
 
-  /** Whether `bayes.fit` should measure the statistics. Not if they came by `setWeights`. */
+  private areInitial(statistics: Iterable<number>[]): boolean {
+    const open = [0, 1].filter((k) => this.given[k] == null);
+    return open.length > 0 && open.every((k) => [...statistics[k]].every((v) => v === k));
+  }
+
+  /**
+   * Whether `bayes.fit` should measure the statistics. The weights decide, since `setWeights` may
+   * bring another model's statistics, or take these back to the start.
+   */
   async needsStatistics(): Promise<boolean> {
     const values = await Promise.all([this.shift.read().data(), this.scale.read().data()]);
-    const untouched = (k: number) => this.known[k] || values[k].every((value) => value === k);
-    return this.known.includes(false) && untouched(0) && untouched(1);
+    return !this.known && this.areInitial(values);
   }
 
   /** Takes measured statistics, where none were given. */
@@ -58,15 +62,15 @@ export abstract class ScalingLayer extends BayesLayer {
     // A constant column has no spread to go by, and its size is the only other hint of its units.
     const scale = std.map((value, i) => Math.fround(value) || Math.abs(mean[i]) || 1);
     tf.tidy(() => {
-      if (!this.known[0]) this.shift.write(tf.tensor1d(mean));
-      if (!this.known[1]) this.scale.write(tf.tensor1d(scale));
+      if (this.given[0] == null) this.shift.write(tf.tensor1d(mean));
+      if (this.given[1] == null) this.scale.write(tf.tensor1d(scale));
     });
-    this.known = [true, true];
+    this.known = this.areInitial([mean, scale].map((list) => Float32Array.from(list)));
   }
 
   override getConfig(): Config {
     const [mean, scale] = this.given.map((value) => value ?? null);
     const given = {[this.names[0]]: mean, [this.names[1]]: scale};
-    return {...super.getConfig(), ...given, statisticsKnown: [...this.known]};
+    return {...super.getConfig(), ...given, statisticsKnown: this.known};
   }
 }

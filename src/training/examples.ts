@@ -1,9 +1,10 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {readBatches, type Batches, type Dataset} from '../checks/batches';
 import {refuse} from '../checks/options';
+import type {Pacer} from '../checks/progress';
 import * as feeds from '../layers/feeds';
 import type {Feeds, Port, Rows} from '../layers/feeds';
-import {targetPorts} from './targets';
+import {checkLabels, checkResolution, targetPorts, type Target} from './targets';
 
 /** Checked inputs and targets on the host, with equally many rows. */
 export interface Examples {
@@ -25,7 +26,7 @@ export type Pass = () => AsyncIterable<Examples> | Iterable<Examples>;
 /** Reads users' data against the shapes that a compiled model takes. */
 export class ExampleReader {
   private readonly inputs: Port[];
-  private readonly targets: Port[];
+  private readonly targets: Target[];
 
   constructor(
     private readonly where: string,
@@ -39,7 +40,18 @@ export class ExampleReader {
     const xs = await feeds.readFeeds(this.where, xName, x, this.inputs);
     const ys = await feeds.readFeeds(this.where, yName, y, this.targets);
     feeds.checkSameRows(this.where, `${xName} and ${yName}`, [xs[0], ys[0]]);
+    this.targets.forEach(
+      ({classes}, i) => classes && checkLabels(this.where, yName, ys[i], classes),
+    );
     return {xs, ys};
+  }
+
+  /** For a whole training set: the rows of one batch may lie close together by chance. */
+  checkResolution(name: string, y: Feeds): void {
+    feeds.asList(this.where, name, y, this.targets).forEach((data, i) => {
+      const {dimensions} = this.targets[i];
+      if (dimensions) checkResolution(this.where, name, data, dimensions);
+    });
   }
 
   async pair(name: string, pair: unknown, batchSize: number): Promise<Pass> {
@@ -80,6 +92,16 @@ export function* inBatches(examples: Examples, size: number, order?: Int32Array)
       ? mapRows(examples, (table) => feeds.gatherRows(table, order.subarray(start, start + size)))
       : sliceExamples(examples, start, start + size);
   }
+}
+
+/** `pass`, with room for timers and cancelling between its batches. */
+export function paced(pass: Pass, pacer: Pacer): Pass {
+  return async function* () {
+    for await (const batch of pass()) {
+      await pacer.pause();
+      yield batch;
+    }
+  };
 }
 
 /** The first `count` batches of each pass, or all of them. */

@@ -17,9 +17,14 @@ export interface FitDatasetOptions extends TrainingOptions {
 
 const WHERE = 'fitDataset';
 
+/** The number of batches in a pass, where the source tells it. */
+function sizeOf(data: unknown): number | null {
+  return Array.isArray(data) ? data.length || null : (Object(data).size ?? null);
+}
+
 function checkEnds(name: string, data: unknown, option: string, limit?: number): void {
   if (limit !== undefined) checkCount(WHERE, option, limit);
-  else if (Object(data).size === Infinity) {
+  else if (sizeOf(data) === Infinity) {
     throw new Error(`${WHERE}: ${name} never ends, so ${option} is needed.`);
   }
 }
@@ -86,7 +91,7 @@ export async function fitDataset(
   const course = {
     survey: limited(pass, batchesPerEpoch),
     batchesOf,
-    steps: batchesPerEpoch ?? ('size' in dataset ? dataset.size : null) ?? null,
+    steps: batchesPerEpoch ?? sizeOf(dataset),
     numExamples: readNumExamples(core, options.numExamples),
     batchSize: null,
     validation: await readValidation(reader, options),

@@ -43,6 +43,7 @@ export async function fit(
   const reader = new ExampleReader(where, core);
 
   let examples = await reader.read(x, y, ['x', 'y']);
+  reader.checkResolution('y', y);
   let validation: Pass | undefined;
   if (validationData != null) {
     validation = await reader.pair('validationData', validationData, validationBatchSize);

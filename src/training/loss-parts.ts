@@ -2,10 +2,19 @@ import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {klTermsOf} from '../layers/kl';
 
+/** Scalars, by output or by layer. */
+type Terms = Record<number, tf.Tensor>;
+
+/** The last value stands, since a callback may evaluate the model just before the step. */
+function keepAt(terms: Terms, index: number, value: tf.Tensor): void {
+  terms[index]?.dispose();
+  terms[index] = tf.keep(value);
+}
+
 /** Splits the loss of stock training steps into `nll` and `kl`, without computing either again. */
 export class LossParts {
   /** The terms of the step under way, between `beginStep` and `endStep`. */
-  private terms?: {nll: tf.Tensor[]; kl: tf.Tensor[]};
+  private terms?: {nll: Terms; kl: Terms};
   /** The sums over this epoch's rows of [nll, kl]. */
   private totals?: tf.Tensor;
   private rows = 0;
@@ -14,26 +23,28 @@ export class LossParts {
 
   constructor(private readonly model: tfl.LayersModel) {
     this.stockLosses = model.lossFunctions;
-    model.lossFunctions = this.stockLosses.map((loss) => (yTrue, yPred) => {
+    model.lossFunctions = this.stockLosses.map((loss, i) => (yTrue, yPred) => {
       const values = loss(yTrue, yPred);
-      this.terms?.nll.push(tf.keep(tf.mean(values)));
+      if (this.terms) keepAt(this.terms.nll, i, tf.mean(values));
       return values;
     });
     this.klTerms = klTermsOf(model);
-    for (const term of this.klTerms) {
-      term.observer = (penalty) => this.terms?.kl.push(tf.keep(tf.clone(penalty)));
+    for (const [i, term] of this.klTerms.entries()) {
+      term.observer = (penalty) => this.terms && keepAt(this.terms.kl, i, tf.clone(penalty));
     }
   }
 
   beginStep(): void {
-    this.terms = {nll: [], kl: []};
+    this.terms = {nll: {}, kl: {}};
   }
 
   /** The step's two parts, for the caller to dispose. */
   endStep(rows: number): {nll: tf.Tensor; kl: tf.Tensor} {
     const {terms, totals} = this;
-    const sum = (list: tf.Tensor[] = []) => (list.length > 0 ? tf.addN(list) : tf.scalar(0));
-    const [nll, kl] = [sum(terms?.nll), sum(terms?.kl)];
+    const [nll, kl] = [terms?.nll, terms?.kl].map((part) => {
+      const list = Object.values(part ?? {});
+      return list.length > 0 ? tf.addN(list) : tf.scalar(0);
+    });
     this.totals = tf.tidy(() => tf.add(totals ?? 0, tf.mul(tf.stack([nll, kl]), rows)));
     this.rows += rows;
     this.terms = undefined;

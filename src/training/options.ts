@@ -8,7 +8,9 @@ type AnyCallback = tfl.Callback | tfl.CustomCallback | tfl.CustomCallbackArgs;
 export interface TrainingOptions
   extends
     Controls,
-    Pick<tfl.ModelFitArgs, 'epochs' | 'initialEpoch' | 'classWeight' | 'yieldEvery' | 'verbose'> {
+    Pick<tfl.ModelFitArgs, 'epochs' | 'initialEpoch' | 'classWeight' | 'yieldEvery'> {
+  /** Above 0, prints each epoch's logs. Default 0. */
+  verbose?: tfl.ModelFitArgs['verbose'];
   /** Instances and plain objects may be mixed. */
   callbacks?: AnyCallback | AnyCallback[];
   /** Rows to a batch, for `validationData` given as `[x, y]`. */
@@ -22,6 +24,11 @@ export interface TrainingOptions
 const OPTIONS = [
   ...['epochs', 'initialEpoch', 'callbacks', 'validationData', 'validationBatchSize'],
   ...['classWeight', 'yieldEvery', 'verbose', 'seed', 'clipNorm', ...CONTROLS],
+];
+
+const HOOKS = [
+  ...['onTrainBegin', 'onTrainEnd', 'onEpochBegin', 'onEpochEnd'],
+  ...['onBatchBegin', 'onBatchEnd', 'onYield'],
 ];
 
 export function checkTrainingOptions(
@@ -39,5 +46,8 @@ export function checkTrainingOptions(
     if (typeof callback !== 'object' || callback === null) {
       check.refuse(where, 'each callback', 'an object such as {onEpochEnd}', callback);
     }
+    const hooks =
+      'setModel' in callback ? [] : Object.keys(callback).filter((k) => /^on[A-Z]/.test(k));
+    for (const hook of hooks) check.checkChoice(where, "a callback's hook", hook, HOOKS);
   }
 }

@@ -66,7 +66,10 @@ export class KlAnnealing extends StepCallback {
   }
 
   private anneal(factor: number): void {
-    for (const term of klTermsOf(this.model)) term.annealing = factor;
+    const terms = klTermsOf(this.model);
+    // An unknown N is refused now. Inside the step, it would leave the factor in place for good.
+    for (const term of terms) term.weight();
+    for (const term of terms) term.annealing = factor;
   }
 
   override async onBatchBegin(batch: number): Promise<void> {

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {toTensor} from '../layers/feeds';
-import {headsOf} from '../layers/gaussian-head';
+import {GaussianHead, headsOf} from '../layers/gaussian-head';
 import {graphOf} from '../layers/graph';
 import type {ScalingLayer} from '../layers/scaling';
 import {Standardize} from '../layers/standardize';
@@ -74,10 +74,23 @@ async function measure(probes: Probe[], pass: Pass): Promise<void> {
 }
 
 /** Gives heads and `standardize` layers that have no statistics those of the training rows. */
-export async function measureStatistics(model: tfl.LayersModel, pass: Pass): Promise<void> {
-  const onData: Probe[] = headsOf(model).flatMap((layer, i) =>
-    layer ? [{layer, see: ({ys}: Examples) => [ys[i]]}] : [],
-  );
+export async function measureStatistics(
+  where: string,
+  model: tfl.LayersModel,
+  pass: Pass,
+): Promise<void> {
+  const heads = headsOf(model);
+  const onData: Probe[] = [];
+  for (const layer of layersOfKind(model, GaussianHead)) {
+    if (heads.includes(layer)) {
+      onData.push({layer, see: ({ys}) => ys.filter((_, i) => heads[i] === layer)});
+    } else if (await layer.needsStatistics()) {
+      throw new Error(
+        `${where}: the head '${layer.name}' is not an output of the model, so its targets are ` +
+          'unknown. Make it the last layer, or give it targetMean and targetScale.',
+      );
+    }
+  }
   const inside: Probe[] = [];
   const {steps} = graphOf(model);
   for (const layer of layersOfKind(model, Standardize)) {

@@ -5,6 +5,7 @@ import type {Pass} from './examples';
 import type {LossParts} from './loss-parts';
 import {seedNoise, underFixedNoise} from './noise';
 import {isFinite, restore, takeSnapshot, type Snapshot} from './snapshot';
+import {missingHeadHint} from './targets';
 import {validate} from './validation';
 
 export interface Supervision {
@@ -85,14 +86,15 @@ export class Supervisor extends tfl.Callback {
       throw new Error(
         `${where}: training diverged in epoch ${epoch + 1}, where the loss or the weights stopped ` +
           'being finite. The weights are back as they were before that epoch. Compile again with ' +
-          'a new optimizer and a lower learning rate, set clipNorm, or standardize the inputs.',
+          'a new optimizer and a lower learning rate, set clipNorm, or standardize the inputs.' +
+          missingHeadHint(this.model),
       );
     }
-    this.sound = weights;
     if (validation) {
       const score = () => validate(where, this.model, validation);
       Object.assign(logs, await underFixedNoise(this.model, seed, score));
     }
+    this.sound = weights;
     if (this.total === Infinity) this.planSteps(this.done);
     this.epochLogs = {...logs} as tfl.Logs;
   }

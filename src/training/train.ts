@@ -5,8 +5,9 @@ import {checkModel} from '../layers/check-model';
 import {toTensor} from '../layers/feeds';
 import {klTermsOf} from '../layers/kl';
 import {layersOf} from '../layers/walk';
+import {callbackList} from './callback-list';
 import {clipGradients} from './clip';
-import type {Examples, Pass} from './examples';
+import {paced, type Examples, type Pass} from './examples';
 import {LossParts} from './loss-parts';
 import type {TrainingOptions} from './options';
 import {takeSnapshot} from './snapshot';
@@ -30,7 +31,14 @@ export function compiledCore(where: string, model: tfl.LayersModel): tfl.LayersM
   if (!model.built || !model.optimizer) {
     throw new Error(`${where}: call model.compile({optimizer, loss}) first.`);
   }
-  return model instanceof tfl.Sequential ? model['model'] : model;
+  const core: tfl.LayersModel = model instanceof tfl.Sequential ? model['model'] : model;
+  if (core.lossFunctions.some((loss) => typeof loss !== 'function')) {
+    throw new Error(
+      `${where}: an output has no loss. tf.js does not save one that is a function, such as ` +
+        'gaussianNll, so call model.compile({optimizer, loss}) after loading.',
+    );
+  }
+  return core;
 }
 
 /** `course` as the dataset that stock `fitDataset` reads. */
@@ -61,40 +69,24 @@ export async function train(
   course: Course,
   options: TrainingOptions,
 ): Promise<tfl.History> {
-  const {
-    epochs = 1,
-    initialEpoch = 0,
-    verbose = 0,
-    classWeight,
-    yieldEvery,
-    seed,
-    signal,
-  } = options;
+  const {epochs = 1, initialEpoch = 0, classWeight, seed, signal} = options;
   const pacer = new Pacer(where, options);
   checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
-  await measureStatistics(model, course.survey);
+  await measureStatistics(where, model, paced(course.survey, pacer));
   const weights = await takeSnapshot(model);
   if (model['isTraining']) throw new Error(`${where}: the model is already being trained.`);
   for (const term of klTermsOf(model)) term.countedExamples = course.numExamples;
 
   const parts = new LossParts(model);
   const unclip = options.clipNorm && clipGradients(model.optimizer, options.clipNorm);
-  const {validation, batchSize} = course;
-  const params = {samples: course.numExamples, batchSize, initialEpoch};
+  const validation = course.validation && paced(course.validation, pacer);
+  const params = {samples: course.numExamples, batchSize: course.batchSize, initialEpoch};
   const supervisor = new Supervisor({where, parts, pacer, weights, seed, validation, params});
-  const callbacks = [options.callbacks ?? []]
-    .flat()
-    .map((entry) => ('setModel' in entry ? entry : new tfl.CustomCallback(entry, yieldEvery)));
+  const callbacks = callbackList(options, (reason) => supervisor.fail(reason));
   const dataset = asDataset(course, initialEpoch, supervisor);
   try {
-    const stock = {
-      epochs,
-      initialEpoch,
-      verbose,
-      classWeight,
-      callbacks: [supervisor, ...callbacks],
-    };
-    return await model.fitDataset(dataset as never, stock);
+    const stock = {epochs, initialEpoch, classWeight, callbacks: [supervisor, ...callbacks]};
+    return await model.fitDataset(dataset as never, {...stock, verbose: 0});
   } catch (error) {
     // Cancelling keeps what was learned; a fault goes back to the last whole epoch.
     if (!signal?.aborted) supervisor.rollBack();

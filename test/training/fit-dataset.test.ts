@@ -14,6 +14,8 @@ const batches = [0, 16, 32].map((start) => ({
 const asTensors = ({xs, ys}) => ({xs: tf.tensor(xs), ys: tf.tensor(ys)});
 const dataset = () => tf.data.zip({xs: tf.data.array(x), ys: tf.data.array(y)}).batch(16);
 
+const overTensors = (list) => tf.data.generator(() => list.values());
+
 async function* fresh() {
   for (const batch of batches) yield asTensors(batch);
 }
@@ -24,6 +26,7 @@ test.each([
   ['a generator of new tensors', () => fresh, {}],
   ['a generator, with batchesPerEpoch', () => fresh, {batchesPerEpoch: 3}],
   ["an array of the caller's tensors", () => batches.map(asTensors), {}],
+  ["a tf.data generator of the caller's tensors", () => overTensors(batches.map(asTensors)), {}],
 ])('%s trains as fit does, and leaks nothing', async (_, make, more) => {
   const [model, reference, data] = [toyModel(), toyModel(), make()];
   const options = {epochs: 2, seed: 1};
@@ -60,6 +63,45 @@ test('a bad batch in a later epoch is named, and the last whole epoch is kept', 
   );
   expect(leaked).toBe(0);
   expect(weightsOf(model)).toEqual(kept);
+});
+
+test('a bad validation batch leaves the weights as they were', async () => {
+  const model = toyModel();
+  await bayes.fit(model, x, y);
+  const before = weightsOf(model);
+  const options = {numExamples: 40, validationData: [{xs: x, ys: x}]};
+  await expect(bayes.fitDataset(model, batches, options)).rejects.toThrow('of validationData, ys');
+  expect(weightsOf(model)).toEqual(before);
+});
+
+test.each(['the statistics', 'validation'])(
+  'an endless pass for %s can be cancelled',
+  async (use) => {
+    // Bounded only so that a fault fails the test instead of hanging it.
+    function* endless() {
+      for (const end = Date.now() + 3000; Date.now() < end;) yield batches[0];
+      throw new Error('The timer never ran.');
+    }
+    const controller = new AbortController();
+    const source = () => (setTimeout(() => controller.abort()), endless());
+    const [data, validationData] = use === 'validation' ? [batches, source] : [source];
+    const options = {numExamples: 40, validationData, signal: controller.signal};
+    await expect(bayes.fitDataset(toyModel(), data, options)).rejects.toMatchObject({
+      name: 'AbortError',
+    });
+  },
+);
+
+test('an array of batches has a known length, for progress and schedules', async () => {
+  const [totals, steps] = [new Set(), []];
+  await bayes.fitDataset(toyModel(), batches, {
+    numExamples: 40,
+    initialEpoch: 1,
+    epochs: 2,
+    onProgress: ({total}) => totals.add(total),
+    callbacks: bayes.callbacks.learningRateSchedule((step) => (steps.push(step), 0)),
+  });
+  expect([[...totals], steps]).toEqual([[3], [3, 4, 5]]);
 });
 
 test("an earlier fit's N is not taken for a dataset's", async () => {

@@ -147,6 +147,57 @@ describe('fit', () => {
       expectClose(weightsOf(model).slice(-4), [1, 2, 3, 4, 0, 10]);
     });
 
+    test.each([
+      ['setWeights', (model, start) => (model.setWeights(start), model)],
+      ['a copy of the architecture', (model) => tf.models.modelFromJSON(model.toJSON(null, false))],
+    ])('are measured again once %s takes them back to the start', async (_, restart) => {
+      const first = scaled([layers.standardize({inputShape: [1]})]);
+      const start = first.getWeights().map(tf.clone);
+      await bayes.fit(first, [1, 3], [10, 30]);
+      const model = await restart(first, start);
+      model.compile({optimizer: tf.train.sgd(0), loss: bayes.losses.gaussianNll});
+      await bayes.fit(model, [2, 8], [100, 500]);
+      expectClose(weightsOf(model).slice(-4), [5, 3, 300, 200]);
+    });
+
+    test('that were measured as 0 and 1 stand too', async () => {
+      const model = scaled([layers.standardize({inputShape: [1]})]);
+      await bayes.fit(model, [-1, 1], [-1, 1]);
+      await bayes.fit(model, [2, 8], [100, 500]);
+      expectClose(weightsOf(model).slice(-4), [0, 1, 0, 1]);
+    });
+
+    test('reach a head in a time-distributed model, and one that makes two outputs', async () => {
+      const compile = {optimizer: tf.train.sgd(0), loss: bayes.losses.gaussianNll};
+      const wrapped = layers.gaussianHead({inputShape: [1], dimensions: 1});
+      const layer = tf.sequential({layers: [wrapped]});
+      const series = tf.sequential({
+        layers: [tf.layers.timeDistributed({inputShape: [2, 1], layer})],
+      });
+      series.compile(compile);
+      await bayes.fit(series, tf.ones([1, 2, 1]), tf.tensor([10, 30], [1, 2, 1]));
+      expectClose(weightsOf(wrapped).slice(-2), [20, 10]);
+
+      const shared = layers.gaussianHead({dimensions: 1});
+      const sides = [0, 1].map(() => tf.input({shape: [1]}));
+      const twins = tf.model({inputs: sides, outputs: sides.map((side) => shared.apply(side))});
+      twins.compile(compile);
+      await bayes.fit(twins, [[1], [1]], [[10], [30]]);
+      expectClose(weightsOf(shared).slice(-2), [20, 10]);
+    });
+
+    test('must be given to a head that is not an output', async () => {
+      const hidden = (args) => {
+        const head = layers.gaussianHead({inputShape: [1], dimensions: 1, ...args});
+        const model = tf.sequential({layers: [head, tf.layers.activation({activation: 'linear'})]});
+        model.compile({optimizer: tf.train.sgd(0), loss: bayes.losses.gaussianNll});
+        return bayes.fit(model, [0], [50]);
+      };
+      await expect(hidden({})).rejects.toThrow('Make it the last layer');
+      const {history} = await hidden({targetMean: 50, targetScale: 1});
+      expectClose(history.nll, Math.log(2 * Math.PI) / 2);
+    });
+
     test('inside a model are those of what reaches the layer', async () => {
       const triple = tf.layers.dense({units: 1, weights: [tf.tensor([[0], [3]]), tf.tensor([7])]});
       const model = scaled([layers.standardize({inputShape: [2]}), triple, layers.standardize()]);
@@ -192,6 +243,69 @@ describe('fit', () => {
       seed: 1,
     });
     expect(history.val_acc.at(-1)).toBeGreaterThan(0.8);
+  });
+
+  test.each([3, -1, 0.5])('refuses the label %d for 3 classes', async (label) => {
+    const layer = layers.flipoutDense({inputShape: [1], units: 3, activation: 'softmax'});
+    const model = tf.sequential({layers: [layer]});
+    model.compile({optimizer: 'sgd', loss: 'sparseCategoricalCrossentropy'});
+    await expect(bayes.fit(model, [1, 2], [2, label])).rejects.toThrow(
+      `y[1] must be a class from 0 to 2, got ${label}`,
+    );
+  });
+
+  test.each([
+    ['end the model with a gaussianHead', {loss: bayes.losses.gaussianNll}],
+    ["Compile with metrics: ['mse']", {loss: 'meanSquaredError', metrics: [bayes.metrics.mse]}],
+  ])('a missing head is named: %s', async (message, compile) => {
+    const layer = tf.layers.dense({inputShape: [1], units: 2, kernelInitializer: 'ones'});
+    const model = tf.sequential({layers: [layer]});
+    model.compile({optimizer: 'sgd', ...compile});
+    await expect(bayes.fit(model, [-1], [0])).rejects.toThrow(message);
+  });
+
+  test('takes a large offset that float32 resolves, and a constant with rounding in it', async () => {
+    const targets = y.map(([a], i) => [1e6 + a, i % 2 ? 0.3 : 0.1 + 0.2]);
+    const model = toyModel();
+    await bayes.fit(model, x, targets);
+    expectClose(weightsOf(model).at(-2), [1e6, 0.3]);
+  });
+
+  test('a callback that evaluates the model leaves the logs alone', async () => {
+    const run = async (onBatchBegin) => {
+      const model = toyModel({rhoInitializer: tf.initializers.constant({value: -30})});
+      const callbacks = {onBatchBegin: () => onBatchBegin(model)};
+      return (await bayes.fit(model, x, y, {seed: 1, callbacks})).history.nll;
+    };
+    const evaluate = (model) => tf.tidy(() => void model.evaluate(tf.tensor(x), tf.tensor(y)));
+    expectClose(await run(evaluate), await run(() => {}));
+  });
+
+  test.each(['onBatchBegin', 'onBatchEnd'])(
+    'an error in %s rejects, with the weights whole and no leak',
+    async (hook) => {
+      const model = toyModel();
+      await bayes.fit(model, x, y);
+      const before = weightsOf(model);
+      const callbacks = {[hook]: () => Promise.reject(new Error('mine'))};
+      const run = () => expect(bayes.fit(model, x, y, {callbacks})).rejects.toThrow('mine');
+      expect(await leakedBy(run)).toBe(0);
+      expect(weightsOf(model)).toEqual(before);
+    },
+  );
+
+  test('verbose prints the complete logs of each epoch', async () => {
+    const log = jest.spyOn(console, 'log').mockImplementation(() => {});
+    const {history} = await bayes.fit(toyModel(), x, y, {
+      epochs: 2,
+      validationSplit: 0.2,
+      verbose: 1,
+    });
+    const lines = log.mock.calls.flat();
+    log.mockRestore();
+    expect(lines).toHaveLength(2);
+    expect(lines[1]).toMatch(/^Epoch 2 \/ 2: loss=/);
+    expect(lines[1]).toContain(`val_nll=${history.val_nll[1].toPrecision(4)}`);
   });
 
   test('clipNorm bounds the joint norm of a step, for that fit alone', async () => {
@@ -261,6 +375,10 @@ describe('fit', () => {
     ['x and y must have equally many rows, got 40 and 39', [x, y.slice(1)]],
     ['x has no rows', [[], []]],
     ['validationData[1][0][0] is NaN', [x, y, {validationData: [[x[0]], [[NaN, 0]]]}]],
+    ["x[3][0] must be within float32's range", [x.with(3, [1e40, 0, 0]), y]],
+    ['column 1 of y runs from 99999', [x, y.map(([a, b]) => [a, 1e9 + b])]],
+    ['cannot tell apart', [x, y.map(([a, b]) => [1e-50 * a, b])]],
+    ["got 'onEpochend'", [x, y, {callbacks: {onEpochend() {}}}]],
     ["unknown option 'epoch'", [x, y, {epoch: 3}]],
     ['epochs must be a positive integer, got 0', [x, y, {epochs: 0}]],
     ['validationSplit must be in [0, 1), got 20', [x, y, {validationSplit: 20}]],
@@ -275,6 +393,16 @@ describe('fit', () => {
       0,
     );
     expect(weightsOf(model)).toEqual(before);
+  });
+
+  test('asks for a new compile after stock includeOptimizer has lost the loss', async () => {
+    let saved;
+    const handler = tf.io.withSaveHandler(async (artifacts) => (saved = artifacts));
+    await toyModel().save(handler, {includeOptimizer: true});
+    const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
+    const copy = await tf.loadLayersModel(tf.io.fromMemory(saved));
+    warn.mockRestore();
+    await expect(bayes.fit(copy, x, y)).rejects.toThrow('model.compile({optimizer, loss}) after');
   });
 
   test('refuses a model that is not compiled', async () => {
