@@ -108,8 +108,8 @@ export function readCsv(path: string, flags: Flags = {}) {
       const value = toNumber(cells[i], mark);
       if (isFinite(Math.fround(value)) || (i === target && !cells[i])) return value;
       const found = cells[i] ? `'${cells[i].slice(0, 40)}' is not a usable number` : 'it is empty';
-      const ignore = i === target ? 'choose another --target' : `pass --ignore ${i + 1}`;
-      return stop(`Row ${line}, ${names[i]}: ${found}. Mend or delete the row, or ${ignore}.`);
+      const ignore = i === target && flags.target ? 'another --target' : `--ignore ${i + 1}`;
+      return stop(`Row ${line}, ${names[i]}: ${found}. Mend or delete the row, or pass ${ignore}.`);
     };
     return {line, x: inputs.map(read), y: read(target)};
   });

@@ -1,5 +1,6 @@
 import type {Data} from '../checks/data';
 import {checkChoice, checkLevel, checkOptions, checkPositive} from '../checks/options';
+import type {Rows} from '../math/linalg';
 import {chiSquareQuantile} from '../math/special';
 import {average} from '../math/statistics';
 import {completePrediction, type Moments, type Prediction} from '../prediction/prediction';
@@ -9,6 +10,13 @@ import {checkPrediction, type Gaussians, readResiduals, whiten} from './residual
 import {checkStored, VERSION} from '../checks/stored-calibration';
 
 const METHODS = ['temperature', 'beta', 'conformal'] as const;
+const PARTS = ['aleatoricCovariance', 'epistemicCovariance'] as const;
+
+type Unsplit = Pick<Prediction, 'mean' | 'std' | 'covariance'>;
+
+function isSplit(prediction: Moments | Gaussians): prediction is Moments {
+  return PARTS.some((part) => part in Object(prediction));
+}
 
 export interface CalibrationOptions {
   /** Default `'temperature'`. */
@@ -31,7 +39,7 @@ function checkScale(where: string, scale: number): number {
   if (scale > 0 && scale < Infinity) return scale;
   throw new Error(
     `${where}: the fitted scale is ${scale}, since the errors are ` +
-      `${scale === 0 ? 'zero' : 'out of all proportion to the covariance'}. ` +
+      `${scale === 0 ? 'zero on most rows' : 'out of all proportion to the covariance'}. ` +
       'Calibrate on rows that the model was not trained on.',
   );
 }
@@ -75,17 +83,31 @@ export function fitCalibration(
   return {version: VERSION, method, scale: checkScale(where, scale)};
 }
 
-/** A copy of the prediction with both parts of its covariance multiplied by `calibration.scale`. */
-export function applyCalibration(prediction: Moments, calibration: Calibration): Prediction {
+/**
+ * A copy of the prediction with both parts of its covariance multiplied by `calibration.scale`.
+ * Gaussians that are not split into parts come back as `{mean, std, covariance}`.
+ */
+export function applyCalibration(prediction: Moments, calibration: Calibration): Prediction;
+export function applyCalibration(prediction: Gaussians, calibration: Calibration): Unsplit;
+export function applyCalibration(
+  prediction: Moments | Gaussians,
+  calibration: Calibration,
+): Unsplit {
   const where = 'applyCalibration';
-  checkPrediction(where, prediction, ['aleatoricCovariance', 'epistemicCovariance']);
+  const split = isSplit(prediction);
+  checkPrediction(where, prediction, split ? PARTS : ['covariance']);
   checkStored(where, calibration, 'fitCalibration', METHODS);
   const scale = checkPositive(where, 'calibration.scale', calibration.scale);
-  const scaled = (matrices: number[][][]) =>
-    matrices.map((matrix) => matrix.map((row) => row.map((value) => value * scale)));
-  return completePrediction({
-    mean: prediction.mean.map((row) => [...row]),
-    aleatoricCovariance: scaled(prediction.aleatoricCovariance),
-    epistemicCovariance: scaled(prediction.epistemicCovariance),
-  });
+  const scaled = (matrices: readonly Rows[]) =>
+    matrices.map((matrix) => matrix.map((row) => Array.from(row, (value) => value * scale)));
+  const mean = prediction.mean.map((row) => [...row]);
+  if (split) {
+    const [aleatoricCovariance, epistemicCovariance] = PARTS.map((part) =>
+      scaled(prediction[part]),
+    );
+    return completePrediction({mean, aleatoricCovariance, epistemicCovariance});
+  }
+  const covariance = scaled(prediction.covariance);
+  const std = covariance.map((matrix) => matrix.map((row, i) => Math.sqrt(row[i])));
+  return {mean, std, covariance};
 }

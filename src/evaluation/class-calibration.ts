@@ -61,18 +61,28 @@ function epistemicShares(where: string, prediction: ClassPrediction): number[] {
 
 /**
  * A copy of the prediction with tempered probabilities, in the same order of classes. The entropy
- * is that of the new probabilities, and its two parts keep their shares of it.
+ * is that of the new probabilities, and its two parts keep their shares of it. Probabilities alone
+ * come back alone.
  */
 export function applyClassCalibration(
   prediction: ClassPrediction,
   calibration: ClassCalibration,
-): ClassPrediction {
+): ClassPrediction;
+export function applyClassCalibration(
+  prediction: ClassProbabilities,
+  calibration: ClassCalibration,
+): Pick<ClassPrediction, 'probabilities'>;
+export function applyClassCalibration(
+  prediction: ClassPrediction | ClassProbabilities,
+  calibration: ClassCalibration,
+): Partial<ClassPrediction> {
   const where = 'applyClassCalibration';
   const rows = readProbabilities(where, prediction);
   checkStored(where, calibration, 'fitClassCalibration', ['classTemperature']);
   const temperature = checkPositive(where, 'calibration.temperature', calibration.temperature);
-  const shares = epistemicShares(where, prediction);
   const probabilities = rows.map((row) => temper(row.map(logProbability), temperature));
+  if (!('mutualInformation' in prediction)) return {probabilities};
+  const shares = epistemicShares(where, prediction);
   const total = probabilities.map(entropy);
   return {
     probabilities,

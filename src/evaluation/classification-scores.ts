@@ -2,6 +2,7 @@ import type {Data} from '../checks/data';
 import {checkCount, checkOptions} from '../checks/options';
 import {argMax, average, sumOf} from '../math/statistics';
 import {roundUp} from './conformal';
+import type {Reliability} from './coverage';
 import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';
 
 export interface ClassificationScores {
@@ -15,37 +16,73 @@ export interface ClassificationScores {
   ece: number;
 }
 
+interface BinOptions {
+  /** The number of equal bins (low, high] of the top probability. Default 10. */
+  bins?: number;
+}
+
+/** The checked rows, and the bins of their top probability that hold any, in ascending order. */
+function readBinned(
+  where: string,
+  prediction: ClassProbabilities,
+  labels: Data,
+  options: BinOptions,
+) {
+  checkOptions(where, options, ['bins']);
+  const count = checkCount(where, 'bins', options.bins ?? 10);
+  const probabilities = readProbabilities(where, prediction);
+  const truth = readLabels(where, labels, probabilities);
+  const sums = new Map<number, {rows: number; confidence: number; correct: number}>();
+  probabilities.forEach((row, n) => {
+    const top = argMax(row);
+    const index = Math.min(count, roundUp(row[top] * count));
+    const bin = sums.get(index) ?? {rows: 0, confidence: 0, correct: 0};
+    bin.rows++;
+    bin.confidence += row[top];
+    bin.correct += Number(top === truth[n]);
+    sums.set(index, bin);
+  });
+  const bins = [...sums].sort(([a], [b]) => a - b).map(([, bin]) => bin);
+  return {probabilities, truth, bins};
+}
+
 /**
  * Accuracy, proper scores and top-label calibration of a classifier.
  *
  * @param labels `[N]` class indices, or `[N, K]` one-hot rows.
- * @param options `bins` is the number of equal bins (low, high] for `ece`. Default 10.
  */
 export function classificationScores(
   prediction: ClassProbabilities,
   labels: Data,
-  options: {bins?: number} = {},
+  options: BinOptions = {},
 ): ClassificationScores {
   const where = 'classificationScores';
-  checkOptions(where, options, ['bins']);
-  const bins = checkCount(where, 'bins', options.bins ?? 10);
-  const probabilities = readProbabilities(where, prediction);
-  const truth = readLabels(where, labels, probabilities);
-  const guesses = probabilities.map((row, n) => {
-    const top = argMax(row);
-    return {confidence: row[top], correct: Number(top === truth[n])};
-  });
-  const gaps = new Map<number, number>();
-  for (const {confidence, correct} of guesses) {
-    const bin = Math.min(bins, roundUp(confidence * bins));
-    gaps.set(bin, (gaps.get(bin) ?? 0) + correct - confidence);
-  }
+  const {probabilities, truth, bins} = readBinned(where, prediction, labels, options);
   const squaredError = (row: number[], n: number) =>
     sumOf(row, (p, k) => (p - Number(k === truth[n])) ** 2);
   return {
-    accuracy: average(guesses.map(({correct}) => correct)),
+    accuracy: sumOf(bins, (bin) => bin.correct) / truth.length,
     nll: average(probabilities.map((row, n) => -logProbability(row[truth[n]]))),
     brier: average(probabilities.map(squaredError)),
-    ece: sumOf([...gaps.values()], Math.abs) / guesses.length,
+    ece: sumOf(bins, (bin) => Math.abs(bin.correct - bin.confidence)) / truth.length,
+  };
+}
+
+/**
+ * A classifier's reliability curve, on the bins of `ece`: for each that holds any rows, their mean
+ * top probability (`expected`), their accuracy (`observed`) and their number.
+ *
+ * @param labels `[N]` class indices, or `[N, K]` one-hot rows.
+ */
+export function classReliability(
+  prediction: ClassProbabilities,
+  labels: Data,
+  options: BinOptions = {},
+): Reliability & {counts: number[]} {
+  const {bins} = readBinned('classReliability', prediction, labels, options);
+  return {
+    expected: bins.map(({confidence, rows}) => confidence / rows),
+    observed: bins.map(({correct, rows}) => correct / rows),
+    counts: bins.map(({rows}) => rows),
   };
 }

@@ -1,6 +1,6 @@
 import {type Data, formatShape, readRows, readTable} from '../checks/data';
 import {checkLevel, refuse} from '../checks/options';
-import {cholesky, logDeterminant, type Rows, squaredDistance} from '../math/linalg';
+import {cholesky, isSymmetric, logDeterminant, type Rows, squaredDistance} from '../math/linalg';
 
 /** What scores read of a prediction, so that Gaussians from any source can be scored. */
 export interface Gaussians {
@@ -25,7 +25,7 @@ const WANTED = 'what predict resolves to (is an await missing?)';
 export function checkPrediction(
   where: string,
   prediction: Pick<Gaussians, 'mean'> & Partial<Record<Field, readonly Rows[]>>,
-  fields: Field[],
+  fields: readonly Field[],
 ): void {
   if (!Array.isArray(prediction?.mean)) refuse(where, 'the prediction', WANTED, prediction);
   const {shape} = readTable(where, 'prediction.mean', prediction.mean);
@@ -39,6 +39,9 @@ export function checkPrediction(
     matrices.forEach((matrix: Rows, row) => {
       if (matrix.some((values, i) => values[i] < 0)) {
         throw new Error(`${where}: ${name} of row ${row} has a negative variance.`);
+      }
+      if (!isSymmetric(matrix)) {
+        refuse(where, `${name} of row ${row}`, 'symmetric: LLᵀ, not a factor L', matrix);
       }
     });
   }

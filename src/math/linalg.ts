@@ -4,6 +4,8 @@ export type Rows = readonly (readonly number[])[];
 
 /** A variable is redundant when the others leave less than this share of its variance. */
 const SINGULAR_BELOW = 1e-12;
+/** As a share of the two standard deviations' product. */
+const MAX_ASYMMETRY = 1e-4;
 
 /**
  * The lower triangular L with LLᵀ = `covariance`, or undefined when that is not positive definite.
@@ -20,6 +22,14 @@ export function cholesky(covariance: Rows): number[][] | undefined {
   const factor = new CholeskyDecomposition(correlation).lowerTriangularMatrix.to2DArray();
   if (!factor.every((row, i) => row[i] ** 2 > SINGULAR_BELOW)) return undefined;
   return factor.map((row, i) => row.map((value) => value * std[i]));
+}
+
+/** Whether a covariance equals its transpose, up to float32's rounding and in any units. */
+export function isSymmetric(covariance: Rows): boolean {
+  const std = covariance.map((row, i) => Math.sqrt(row[i]));
+  return covariance.every((row, i) =>
+    row.every((value, j) => Math.abs(value - covariance[j][i]) <= MAX_ASYMMETRY * std[i] * std[j]),
+  );
 }
 
 /** L⁻¹v for a lower triangular L. The matrix library has no triangular solve. */

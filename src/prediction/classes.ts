@@ -28,13 +28,19 @@ export interface ClassPrediction {
 const WHERE = 'predictClasses';
 /** Loose enough for half precision. */
 const SUM_TOLERANCE = 1e-2;
+/**
+ * A float32 sigmoid rounds to 1 beyond a logit of 17. This stands for what it then leaves to the
+ * other class, as at a logit of 19. A 0 would score as a logit of 103, and mislead calibration.
+ */
+const SATURATED_REST = 2 ** -28;
 
 function fromLogits(output: Float32Array): number[] {
   return softmax(output.length === 1 ? [0, output[0]] : output);
 }
 
 function fromProbabilities(output: Float32Array, row: number): number[] {
-  const values = output.length === 1 ? [1 - output[0], output[0]] : Array.from(output);
+  const values =
+    output.length === 1 ? [1 - output[0] || SATURATED_REST, output[0]] : Array.from(output);
   const total = sumOf(values, Number);
   if (Math.abs(total - 1) <= SUM_TOLERANCE && values.every((p) => p >= 0)) {
     return values.map((p) => p / total);

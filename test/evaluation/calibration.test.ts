@@ -68,6 +68,15 @@ test('applying scales every covariance and shares nothing with its input', () =>
   expect(p).toEqual(fourRows().p);
 });
 
+test('Gaussians from another source are calibrated as they are scored', () => {
+  const p = {mean: [[1], [1]], covariance: [[[1]], [[4]]]};
+  expect(bayes.applyCalibration(p, bayes.fitCalibration(p, [3, -3]))).toEqual({
+    mean: [[1], [1]],
+    std: [[2], [4]],
+    covariance: [[[4]], [[16]]],
+  });
+});
+
 describe('the beta map', () => {
   test('is recovered from its own curve', () => {
     const expected = Array.from({length: 99}, (_, i) => (i + 1) / 100);

@@ -1,7 +1,10 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {softmax} from '../../src/math/special';
+import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
+
+onWasm();
 
 const five = {
   probabilities: [
@@ -58,6 +61,15 @@ describe('classificationScores', () => {
   });
 });
 
+test('classReliability gives the confidence and the accuracy of each bin that holds rows', () => {
+  const {expected, observed, counts} = bayes.classReliability(five, fiveLabels);
+  expectClose(expected, [0.42, 0.735, 0.87]);
+  expect([observed, counts]).toEqual([
+    [0, 0.5, 1],
+    [1, 2, 2],
+  ]);
+});
+
 describe('temperature scaling', () => {
   test("finds SciPy's minimum of the NLL", () => {
     expect(bayes.fitClassCalibration(five, fiveLabels).temperature).toBeCloseTo(1.561736, 5);
@@ -88,6 +100,13 @@ describe('temperature scaling', () => {
       [result.entropy, result.aleatoricEntropy, result.mutualInformation],
       [0.562335, 0.449868, 0.112467],
     );
+  });
+
+  test('takes probabilities from another source', () => {
+    const calibration = {version: 1, method: 'classTemperature', temperature: 2};
+    expect(bayes.applyClassCalibration({probabilities: [[0.9, 0.1]]}, calibration)).toEqual({
+      probabilities: [[expect.closeTo(0.75, 12), expect.closeTo(0.25, 12)]],
+    });
   });
 
   test('refuses rows without a mistake, and calibrations of another kind', () => {

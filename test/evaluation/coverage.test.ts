@@ -1,8 +1,11 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {sampleMoments} from '../../src/math/statistics';
+import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 import {fourRows, miscalibrated, predictionOf, standardNormal, UNITS} from './fixtures';
+
+onWasm();
 
 const exactly = {absolute: 0, relative: 1e-9};
 
@@ -129,6 +132,14 @@ describe.each([
     expect(() => call({...p, covariance}, y)).toThrow(
       `${name}: the covariance of row 2 is singular`,
     );
+  });
+
+  test('refuses a Cholesky factor given for a covariance', () => {
+    const covariance = p.covariance.with(1, [
+      [2, 0],
+      [1, 3],
+    ]);
+    expect(() => call({...p, covariance}, y)).toThrow('covariance of row 1 must be symmetric');
   });
 
   test('refuses targets and predictions that do not fit', () => {

@@ -47,6 +47,7 @@ test('flags choose the columns, the header and the decimal mark', () => {
 test.each([
   ['x,y\n1,2\n\nn/a,3', "Row 4, x: 'n/a' is not a usable number"],
   ['x,y\n1,2\n,3', 'Row 3, x: it is empty'],
+  ['x,y,notes\n1,2,checked', 'pass --ignore 3'],
   ['x,y\n1e99,2', "'1e99' is not a usable number"],
   ['x,y\n1,5,2,5', 'Row 2 has 4 cells'],
   ['x;y\n1,234;5', 'Pass --decimal'],

@@ -85,6 +85,19 @@ test('saturated outputs have entropy 0', async () => {
   expect([c.probabilities, c.entropy, c.mutualInformation]).toEqual([[[1, 0]], [0], [0]]);
 });
 
+test('a sigmoid that rounds to 1 still gives the temperature that its logits do', async () => {
+  const rng = new bayes.Rng(1);
+  const x = Array.from({length: 3000}, () => 2 * rng.normal());
+  const labels = x.map((logit) => Number(rng.uniform() < 1 / (1 + Math.exp(-logit))));
+  const temperatureOf = async (activation, outputs) => {
+    const c = await bayes.predictClasses(passing(1, activation, 8), x, {samples: 1, outputs});
+    return bayes.fitClassCalibration(c, labels).temperature;
+  };
+  const exact = await temperatureOf('linear', 'logits');
+  expectClose(exact, 8, {relative: 0.1});
+  expectClose(await temperatureOf('sigmoid', 'probabilities'), exact, {relative: 0.05});
+});
+
 test('what is not a classifier is refused, and nothing leaks', async () => {
   const only = (layer) => tf.sequential({layers: [layer]});
   const head = only(bayes.layers.gaussianHead({inputShape: [1], dimensions: 1}));
