@@ -2,7 +2,7 @@ import {max, range as sequence} from 'd3-array';
 import {EigenvalueDecomposition} from 'ml-matrix';
 import type {Data} from '../checks/data';
 import {checkFlag, checkOptions, refuse} from '../checks/options';
-import {dot} from '../math/linalg';
+import {dot, isSymmetric} from '../math/linalg';
 import {Rng} from '../random/rng';
 import {checkLength, checkNoneNegative, isList, readColumn, readColumns} from './input';
 import {readText, toList} from './input';
@@ -44,6 +44,7 @@ export interface Distribution {
 type Shape = Pick<Distribution, 'marginals' | 'weights'>;
 
 const LOOK = ['label', 'color', 'filled'];
+const MOST_POSTERIORS = 20;
 const GAUSSIAN_DRAWS = 40_000;
 const FLOAT32_ROUNDING = 1e-4;
 
@@ -60,10 +61,14 @@ function checkSize(where: string, size: number, {mostParameters = Infinity}: Nee
   refuse(where, 'the number of parameters', wanted, size);
 }
 
+/** Whether nested lists go three deep. */
+function isStack(data: unknown): boolean {
+  return isList(data) && isList(data[0]) && isList(data[0][0]);
+}
+
 function fromSamples(where: string, {samples, weights}: SampledPosterior, needs: Needs): Shape {
   const list = toList(where, 'samples', samples);
-  const isChains = isList(list[0]) && isList(list[0][0]);
-  const columns = readColumns(where, 'samples', (isChains ? list.flat() : list) as Data);
+  const columns = readColumns(where, 'samples', (isStack(list) ? list.flat() : list) as Data);
   checkSize(where, columns.length, needs);
   let shares = columns[0].map(() => 1);
   if (weights !== undefined) {
@@ -82,11 +87,9 @@ function fromGaussian(where: string, posterior: GaussianPosterior, needs: Needs)
   checkLength(where, 'covariance[0]', covariance, mean.length);
   const std = covariance.map((row, i) => Math.sqrt(row[i]));
   const correlation = covariance.map((row, i) => row.map((c, j) => c && c / std[i] / std[j]));
-  const isSymmetric = correlation.every((row, i) =>
-    row.every((rho, j) => Math.abs(rho - correlation[j][i]) < FLOAT32_ROUNDING),
-  );
+  const isValid = isSymmetric(covariance) && correlation.flat().every(Number.isFinite);
   // Eigenvalues, not Cholesky: a fixed or redundant parameter makes a singular matrix, which is fine.
-  const eigen = isSymmetric && new EigenvalueDecomposition(correlation, {assumeSymmetric: true});
+  const eigen = isValid && new EigenvalueDecomposition(correlation, {assumeSymmetric: true});
   if (!eigen || eigen.realEigenvalues.some((value) => value < -FLOAT32_ROUNDING)) {
     refuse(where, 'covariance', 'symmetric and positive semi-definite', covariance);
   }
@@ -121,6 +124,12 @@ export function readPosteriors(
   needs: Needs = {},
 ): Distribution[] {
   const list = isSeveral(input) ? input : [input as Posterior];
+  if (list.length > MOST_POSTERIORS) {
+    throw new Error(
+      `${where}: at most ${MOST_POSTERIORS} posteriors can be compared, got ${list.length}. For ` +
+        'row n of what samplePredictive returns, pass draws.map((draw) => draw[n]).',
+    );
+  }
   const read = list.map((item, k) => {
     const at = list.length > 1 ? `${where}, posterior ${k}` : where;
     const given = isData(item) ? {samples: item} : item;
@@ -128,6 +137,12 @@ export function readPosteriors(
       refuse(at, 'a posterior', 'samples, {samples, weights} or {mean, covariance}', item);
     }
     const isSampled = 'samples' in given;
+    if (!isSampled && isStack(given.covariance)) {
+      throw new Error(
+        `${at}: a Gaussian posterior is one row of a prediction p. For row n, pass ` +
+          '{mean: p.mean[n], covariance: p.covariance[n]}.',
+      );
+    }
     // The results of nuts, hmc and advi, known by their warnings, are taken as they are.
     const keys = isSampled ? ['samples', 'weights'] : ['mean', 'covariance'];
     if (!('warnings' in given)) checkOptions(at, given, [...keys, ...LOOK]);

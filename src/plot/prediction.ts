@@ -1,4 +1,4 @@
-import {mean as meanOf} from 'd3-array';
+import {mean as meanOf, median} from 'd3-array';
 import type {Data} from '../checks/data';
 import {checkLevel, checkOptions, refuse} from '../checks/options';
 import {normalQuantile} from '../math/special';
@@ -28,7 +28,10 @@ function chartOf(
   const z = normalQuantile((1 + level) / 2);
   const bars = truth.map((x, n): XY[] => [-z, z].map((reach) => [x, mean[n] + reach * std[n]]));
   const covered = meanOf(bars, ([[x, low], [, high]]) => Number(low <= x && x <= high)) as number;
-  const range = rangeOf([...truth, ...mean], 0.08);
+  // Bars are shown whole, but a few that dwarf the rest must not squeeze the points.
+  const longest = 3 * (median(std) as number);
+  const ends = mean.flatMap((at, n) => [-z, z].map((k) => at + k * Math.min(std[n], longest)));
+  const range = rangeOf([...truth, ...ends]);
   // Many points must be fainter and smaller for their crowding to show.
   const weight = clamp(Math.sqrt(100 / truth.length), [0.2, 1]);
   const barStyle = {...stroke(PALETTE[0], 0.9), 'stroke-opacity': 0.5 * weight};

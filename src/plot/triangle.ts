@@ -35,15 +35,17 @@ function readBounds({posteriors, labels, size}: Comparison, given?: readonly Bou
     const bounds: Range = [low[i] ?? -Infinity, high[i] ?? Infinity];
     // Samples that passed through a tensor may have been rounded across a bound.
     const isOutside = (value: number) => Math.fround(value) !== Math.fround(clamp(value, bounds));
-    for (const {marginals} of posteriors.filter((p) => !p.marginals[0].gaussian)) {
-      const stray = marginals[i].values.find(isOutside);
+    const limits = `its bounds, ${bounds.join(' and ')}`;
+    for (const {marginals} of posteriors) {
+      const {values, span, mean} = marginals[i];
+      if (marginals[0].gaussian) {
+        // Cut off at the bounds, it would look like a constant on one of them.
+        if (!isOutside(clamp(clamp(mean, bounds), span))) continue;
+        refuse(WHERE, `the mean of parameter ${i}`, `within 3.6σ of ${limits}`, mean);
+      }
+      const stray = values.find(isOutside);
       if (stray === undefined) continue;
-      refuse(
-        WHERE,
-        `the samples of parameter ${i}`,
-        `within its bounds, ${bounds.join(' and ')}`,
-        stray,
-      );
+      refuse(WHERE, `the samples of parameter ${i}`, `within ${limits}`, stray);
     }
     return bounds;
   });

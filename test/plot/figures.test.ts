@@ -89,6 +89,15 @@ test('predictionPlot counts the bars that reach the truth', () => {
   expect(() => plot.predictionPlot(prediction, [1, 2])).toThrow(/length of y must be 4/);
 });
 
+test('predictionPlot shows the ends of bars that are longer than the points are spread', () => {
+  const svg = plot.predictionPlot({mean: [5, 5.1], std: [1, 2]}, [5.1, 5]);
+  const side = Number(svg.match(/height="([\d.]+)" overflow/)[1]);
+  const bars = svg.match(/<g [^>]*stroke-opacity.*?<\/g>/)[0];
+  const ends = pathsOf(bars, '').flatMap((bar) => bar.map(([, y]) => y / side));
+  expect(ends).toHaveLength(4);
+  expectClose([Math.min(...ends), Math.max(...ends)], [0, 1], {absolute: 0.05});
+});
+
 test('bandPlot adds the two parts in quadrature, and sorts x', () => {
   const bands = pathsOf(plot.bandPlot([1, 0], fit), 'evenodd');
   const heights = bands.map((band) => band[3][1] - band[0][1]);

@@ -127,6 +127,9 @@ test.each([
     {derived: [{label: 'log', value: ([x]) => Math.log(x)}]},
     /value\(\[-1\]\) must be a finite/,
   ],
+  [Array(100).fill([[0, 1]]), {}, /at most 20 posteriors .* got 100.*draw\[n\]/],
+  [{mean: [[0]], std: [[1]], covariance: [[[1]]]}, {}, /one row of a prediction/],
+  [unit, {bounds: [[5, 6], null]}, /mean of parameter 0 must be within 3.6σ of its bounds/],
   [[Array(1000).fill(0)], {}, /number of parameters must be at most 30/],
 ])('refuses bad input %#', (posterior, options, message) => {
   expect(() => trianglePlot(posterior, options)).toThrow(message);
