@@ -41,7 +41,7 @@ export interface History {
 const WARMUP_STEPS = 50;
 const VALIDATION_BATCH = 256;
 /** A smaller gain, in nats a row, does not count as progress. */
-const MIN_GAIN = 1e-3;
+const MIN_GAIN = 2e-3;
 
 export function splitRows(count: number, validationShare: number, rng: Rng): Split {
   const order = rng.permutation(count);

@@ -12,7 +12,7 @@ import {rowOf, sliceRows, toRows, type Matrix64} from '../network/matrix';
 import type {History} from '../network/train';
 import type {Prior} from '../priors';
 import {Support} from '../support';
-import {warner, type WarningOptions} from '../warnings';
+import {warner, type Warn, type WarningOptions} from '../warnings';
 import {rangeOf, type ObservationCheck} from './domain';
 import {Embedding} from './embedding';
 import {checkNetwork} from './network';
@@ -104,6 +104,24 @@ function checkInside(theta: Matrix64, {box}: Support): void {
   );
 }
 
+/** The flow knows the support by `bounds` alone, so it would put draws beyond any other edge. */
+function checkBoundsDeclared(prior: Prior, theta: Matrix64, {box}: Support, warn: Warn): void {
+  const {low, high} = rangeOf(theta, theta.width);
+  const first = Array.from(rowOf(theta, 0));
+  const probes = low.flatMap((_, j) => {
+    const margin = (high[j] - low[j]) / 2;
+    return [low[j] - margin, high[j] + margin].map((end) =>
+      first.map((v, k) => (k === j ? end : v)),
+    );
+  });
+  const beyond = probes.find((probe) => box.contains(probe) && !(prior.logProb(probe) > -Infinity));
+  if (!beyond) return;
+  warn(
+    `the prior is zero at ${show(beyond)}, which its \`bounds\` allow, so draws may fall outside ` +
+      'its support. Give it bounds, or choose parameters whose support is a box.',
+  );
+}
+
 function constantColumns(features: Matrix64): number[] {
   const {low, high} = rangeOf(features, features.width);
   return [...low.keys()].filter((j) => low[j] === high[j]);
@@ -143,6 +161,7 @@ export async function npe(
   const settings = readFlowOptions(where, options, pairs.theta.rows);
   const {embedding, summary} = readNetworks(options, pairs);
   checkInside(pairs.theta, support);
+  checkBoundsDeclared(prior, pairs.theta, support, warn);
 
   const values = support.unconstrain(pairs.theta);
   const logJacobian = support.logJacobians(values).map((value) => -value);

@@ -1,0 +1,168 @@
+import * as sbi from 'tfjs-bayes/sbi';
+import {logSumExp} from '../../src/math/special';
+import {Rng} from '../../src/random/rng';
+import {mix} from '../../src/sbi/sampling/moves';
+import {temper} from '../../src/sbi/sampling/tempering';
+import {expectClose} from '../support/close';
+import {
+  BRIEF,
+  folded,
+  gaussian,
+  listening,
+  QUIET,
+  share,
+  simulate,
+  SMALL,
+  summarize,
+} from './models';
+
+describe('the sampler, on exact densities', () => {
+  async function run(dimensions, logLikelihood, seed = 1) {
+    const [prior, rng] = [sbi.normal(new Array(dimensions).fill(0), 3), new Rng(seed)];
+    const evaluate = async (points) =>
+      points.map((point) => ({
+        point,
+        logPrior: prior.logProb(point),
+        logLikelihood: logLikelihood(point),
+      }));
+    const start = await evaluate(Array.from({length: 1000}, () => prior.sample(rng)));
+    const {particles, logEvidence} = await temper(start, evaluate, rng);
+    await mix(particles, evaluate, {beta: 1, forgetTo: 0.03, maxSweeps: 90}, rng);
+    return {points: particles.map(({point}) => point), logEvidence};
+  }
+
+  test.each([1, 2, 3])(
+    'far modes of unequal weight and width get their shares (seed %i)',
+    async (seed) => {
+      const [narrow, wide] = [sbi.normal([3, 3], 0.02), sbi.normal([-3, -3], 0.2)];
+      const {points} = await run(
+        2,
+        (p) => logSumExp([narrow.logProb(p), Math.log(3) + wide.logProb(p)]),
+        seed,
+      );
+      expectClose(
+        share(points, ([a]) => a > 0),
+        0.25,
+        {absolute: 0.04},
+      );
+      expectClose(summarize(points.filter(([a]) => a > 0)).std, [0.02, 0.02], {relative: 0.12});
+    },
+  );
+
+  test('a Gaussian in 12 dimensions has the right width and evidence', async () => {
+    const ones = new Array(12).fill(1);
+    const likelihood = sbi.normal(ones, 0.3);
+    const {points, logEvidence} = await run(12, (point) => likelihood.logProb(point));
+    const {mean, std} = summarize(points);
+    expectClose(
+      mean,
+      ones.map(() => 9 / 9.09),
+      {absolute: 0.04},
+    );
+    expectClose(
+      std,
+      ones.map(() => Math.sqrt(0.81 / 9.09)),
+      {relative: 0.08},
+    );
+    expectClose(logEvidence, sbi.normal(ones, Math.sqrt(9.09)).logProb(ones.map(() => 0)), {
+      absolute: 0.5,
+    });
+    expect(new Set(points).size).toBeGreaterThan(990);
+  });
+});
+
+describe('on a Gaussian model', () => {
+  let posterior;
+  beforeAll(async () => {
+    posterior = await sbi.nle(gaussian.prior, await simulate(gaussian, 4000), BRIEF);
+  });
+
+  test('draws, density and evidence have their closed forms', async () => {
+    const {mean, std} = summarize(await posterior.sample([1, -1], {count: 3000, seed: 1}));
+    expectClose([mean, std], [0.5, -0.5, Math.SQRT1_2, Math.SQRT1_2], {absolute: 0.06});
+    expectClose(await posterior.logProb([[0, 0]], [1, -1]), -1 - 2 * Math.log(2 * Math.PI), {
+      absolute: 0.1,
+    });
+    expectClose(await posterior.logEvidence([1, -1], {seed: 1}), -0.5 - Math.log(4 * Math.PI), {
+      absolute: 0.12,
+    });
+  });
+
+  test('the prior can be changed after training', async () => {
+    const changed = posterior.withPrior(
+      sbi.independent([sbi.normal(1, 0.5), sbi.boxUniform(0, 3)]),
+    );
+    const {mean, std} = summarize(await changed.sample([0, 0], {count: 2000, seed: 1}));
+    // A product of Gaussians, and a half-normal cut at 3.
+    expectClose([mean, std], [0.8, 0.791, Math.sqrt(0.2), 0.589], {absolute: 0.06});
+    expect(await changed.logProb([[0, -1]], [0, 0])).toEqual([-Infinity]);
+    expect(posterior.prior).toBe(gaussian.prior);
+    expect(() => posterior.withPrior(folded.prior)).toThrow(
+      'the prior has 1 parameters, but the likelihood has 2',
+    );
+  });
+
+  test('a prior beyond the simulations gives a warning', async () => {
+    const {warnings, options} = listening();
+    await posterior
+      .withPrior(sbi.normal([9, 0], 0.1))
+      .sample([0, 0], {count: 50, seed: 1, ...options});
+    expect(warnings).toEqual([expect.stringContaining('outside the simulated parameters')]);
+  });
+
+  test('a starting density that is not finite is an error', async () => {
+    let draws = 0;
+    const broken = {sample: () => [draws++, 0], logProb: ([a]) => (a > 5 ? NaN : 0)};
+    await expect(posterior.withPrior(broken).sample([0, 0])).rejects.toThrow(
+      'the prior drew [6, 0], where its own logProb is not finite',
+    );
+  });
+
+  test('sampling can be cancelled', async () => {
+    const controller = new AbortController();
+    const options = {
+      signal: controller.signal,
+      onProgress: () => controller.abort(new Error('enough')),
+    };
+    await expect(posterior.sample([0, 0], options)).rejects.toThrow('enough');
+  });
+});
+
+test('a learned likelihood gives two modes their weights', async () => {
+  const posterior = await sbi.nle(folded.prior, await simulate(folded, 1500), {
+    ...SMALL,
+    epochs: 30,
+  });
+  const samples = await posterior.sample([0.5], {count: 2000, seed: 1});
+  expectClose(
+    share(samples, ([theta]) => theta < 0),
+    0.5,
+    {absolute: 0.06},
+  );
+  expectClose(summarize(samples.map(([theta]) => [theta ** 2])).std, 0.1, {relative: 0.2});
+});
+
+test('counts work, with a feature that the others determine', async () => {
+  const prior = sbi.boxUniform([0], [1]);
+  const simulator = ([p], rng) => {
+    const heads = Array.from({length: 20}, () => rng.uniform()).filter((u) => u < p).length;
+    return [heads, 20 - heads];
+  };
+  const posterior = await sbi.nle(prior, await simulate({prior, simulator}, 2000), {
+    ...SMALL,
+    epochs: 20,
+    ...QUIET,
+  });
+  expect(posterior.training.ignoredFeatures).toEqual([1]);
+  const {mean, std} = summarize(await posterior.sample([6, 14], {seed: 1}));
+  // Beta(7, 15).
+  expectClose([mean, std], [7 / 22, Math.sqrt((7 * 15) / (22 * 22 * 23))], {absolute: 0.02});
+});
+
+test('an x too wide for a likelihood is refused', async () => {
+  const data = await simulate(
+    {...gaussian, simulator: (_, rng) => Array.from({length: 300}, () => rng.normal())},
+    20,
+  );
+  await expect(sbi.nle(gaussian.prior, data)).rejects.toThrow('Give a `summary` network');
+});
