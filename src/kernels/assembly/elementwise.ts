@@ -36,9 +36,9 @@ export function binary(
       const x = aFlat ? v128.load32_splat(a) : read(a + at, left);
       const y = bFlat ? v128.load32_splat(b) : read(b + at, left);
       let value: v128;
-      if (operation == 2) value = f32x4.mul(x, y);
-      else if (operation == 0) value = f32x4.add(x, y);
-      else if (operation == 1) value = f32x4.sub(x, y);
+      if (operation === 2) value = f32x4.mul(x, y);
+      else if (operation === 0) value = f32x4.add(x, y);
+      else if (operation === 1) value = f32x4.sub(x, y);
       else value = f32x4.div(x, y);
       write(to + at, value, left);
     }

@@ -11,10 +11,10 @@ export function pack(
     const count = min<usize>(width - column, 8);
     let from = b + column * across;
     for (const end = to + k * 32; to < end; to += 32) {
-      if (count == 8 && across == 4) {
+      if (count === 8 && across === 4) {
         v128.store(to, v128.load(from));
         v128.store(to, v128.load(from, 16), 16);
-      } else if (count == 8) {
+      } else if (count === 8) {
         v128.store(to, gather(from, across));
         v128.store(to, gather(from + across * 4, across), 16);
       } else {

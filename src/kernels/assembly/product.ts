@@ -9,7 +9,7 @@ const ROWS: usize = 32;
 
 /** Stores four columns of one row of C. */
 function finish(sum: v128, to: usize, left: usize, slope: f32, mode: i32): void {
-  if (mode == ACCUMULATE) sum = f32x4.add(sum, read(to, left));
+  if (mode === ACCUMULATE) sum = f32x4.add(sum, read(to, left));
   write(to, rectify(sum, slope), left);
 }
 
@@ -29,7 +29,7 @@ function strip(
   mode: i32,
 ): void {
   const end = columns + k * 4;
-  const whole = bytes == 32 && slope == 1 && mode == STORE;
+  const whole = bytes === 32 && slope === 1 && mode === STORE;
   for (let count = <isize>m; count > 0; count -= 4) {
     const a0 = a + load<usize>(rows);
     const a1 = count > 1 ? a + load<usize>(rows, 4) : a0;
@@ -59,7 +59,7 @@ function strip(
       r3 = mulAdd(x, r, r3);
       b += 32;
       column += 4;
-    } while (column != end);
+    } while (column !== end);
 
     if (whole && count >= 4) {
       storeRow(c, l0, r0);
@@ -70,9 +70,9 @@ function strip(
       // The left four columns, then the right four.
       for (let half: usize = 0; half < bytes; half += 16) {
         const to = c + half;
-        if (mode == POOL) l0 = larger(larger(l0, l1), larger(l2, l3));
+        if (mode === POOL) l0 = larger(larger(l0, l1), larger(l2, l3));
         finish(l0, to, bytes - half, slope, mode);
-        if (mode != POOL) {
+        if (mode !== POOL) {
           if (count > 1) finish(l1, to + pitch, bytes - half, slope, mode);
           if (count > 2) finish(l2, to + pitch * 2, bytes - half, slope, mode);
           if (count > 3) finish(l3, to + pitch * 3, bytes - half, slope, mode);
@@ -84,7 +84,7 @@ function strip(
       }
     }
     rows += 16;
-    c += mode == POOL ? pitch : pitch * 4;
+    c += mode === POOL ? pitch : pitch * 4;
   }
 }
 
@@ -123,8 +123,8 @@ export function product(
     pack(b + first * across, down, across, k, width, panels);
     for (let i: usize = 0; i < m; i += ROWS) {
       for (let j = first; j < first + width; j += 8) {
-        const to = c + ((mode == POOL ? i / 4 : i) * n + j) * 4;
-        const shift = bias && mode != ACCUMULATE ? bias + j * 4 : 0;
+        const to = c + ((mode === POOL ? i / 4 : i) * n + j) * 4;
+        const shift = bias && mode !== ACCUMULATE ? bias + j * 4 : 0;
         const panel = panels + (j - first) * k * 4;
         const bytes = min<usize>(n - j, 8) * 4;
         strip(

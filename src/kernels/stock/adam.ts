@@ -21,7 +21,7 @@ interface Adam {
   incrementIterations(): void;
 }
 
-type Gradients = Parameters<tf.Optimizer['applyGradients']>[0];
+type Gradients = Parameters<tf.AdamOptimizer['applyGradients']>[0];
 
 /** [weights, first moment, second moment] and gradient of each variable that has a gradient. */
 type Update = [tf.Variable[], tf.Tensor];

@@ -17,8 +17,9 @@ const COPY_COST = 16;
 /** A view of values that have not been handed to TensorFlow yet, which then need not be. */
 function onHost(x: tf.Tensor, shape: number[]): tf.Tensor | undefined {
   const values = hostValues(x);
-  const fits = values && shape.every((size) => size > 0) && tf.util.sizeFromShape(shape) === x.size;
-  return fits ? tf.engine().makeTensor(values, [...shape], x.dtype) : undefined;
+  if (!values) return undefined;
+  const known = tf.util.inferFromImplicitShape(shape, x.size);
+  return tf.engine().makeTensor(values, [...known], x.dtype);
 }
 
 /**

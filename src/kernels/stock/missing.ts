@@ -22,7 +22,7 @@ function segmentSum(x: tf.Tensor, segmentIds: tf.Tensor, numSegments: number): t
   const rowShape = x.shape.slice(segmentIds.rank);
   const width = tf.util.sizeFromShape(rowShape);
   const values = x.dataSync();
-  const sums = tf.util.makeZerosTypedArray(numSegments * width, x.dtype);
+  const sums = new (x.dtype === 'int32' ? Int32Array : Float32Array)(numSegments * width);
   segmentIds.dataSync().forEach((id, row) => {
     if (id < 0 || id >= numSegments) return;
     for (let i = 0; i < width; i++) sums[id * width + i] += values[row * width + i];
