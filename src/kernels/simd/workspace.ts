@@ -13,6 +13,8 @@ export interface WasmBackend extends tf.KernelBackend {
 
 const PAGE = 65536;
 const CACHE_LINE = 64;
+/** The backend's allocator reads a request of 2 GB or more as negative, and corrupts its heap. */
+const MAX_BYTES = 2 ** 31 - 2 * PAGE;
 const toCacheLine = (bytes: number) => CACHE_LINE * Math.ceil(bytes / CACHE_LINE);
 
 let compiled: WebAssembly.Module | null | undefined;
@@ -90,7 +92,7 @@ export class SharedWorkspace extends Workspace {
 
   scratch(count: number): number {
     const bytes = 4 * count + CACHE_LINE;
-    const address = bytes < 2 ** 32 ? this.backend.wasm._malloc(bytes) >>> 0 : 0;
+    const address = bytes <= MAX_BYTES ? this.backend.wasm._malloc(bytes) >>> 0 : 0;
     this.held.push(address || outOfMemory(count));
     return toCacheLine(address);
   }
@@ -108,7 +110,7 @@ export class SharedWorkspace extends Workspace {
     try {
       for (const shape of shapes) {
         const size = tf.util.sizeFromShape(shape);
-        if (size >= 2 ** 30) outOfMemory(size);
+        if (4 * size > MAX_BYTES) outOfMemory(size);
         const dataId = this.backend.write(null!, shape, 'float32');
         tensors.push(tf.engine().makeTensorFromTensorInfo({dataId, shape, dtype: 'float32'}));
       }
