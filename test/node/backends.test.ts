@@ -1,3 +1,4 @@
+import {existsSync} from 'node:fs';
 import util from 'node:util';
 
 const [GPU, NATIVE, WASM] = ['node-gpu', 'node', 'backend-wasm'].map(
@@ -33,7 +34,10 @@ function freshWith(packages = {}) {
   delete globalThis._tfengine;
   jest.dontMock(WASM);
   const all = {[GPU]: absent(GPU), [NATIVE]: absent(NATIVE), ...packages};
-  for (const [name, factory] of Object.entries(all)) jest.doMock(name, factory, {virtual: true});
+  for (const [name, factory] of Object.entries(all)) {
+    // Once another suite has resolved an installed package, jest ignores a virtual mock of it.
+    jest.doMock(name, factory, {virtual: !existsSync(`${__dirname}/../../node_modules/${name}`)});
+  }
   const tf = jest.requireActual('@tensorflow/tfjs-core');
   jest.requireActual('@tensorflow/tfjs-backend-cpu');
   tf.findBackend('cpu').firstUse = false;
