@@ -15,7 +15,7 @@ export interface Case {
 
 export const CASES: Case[] = [
   {name: 'vgg64', size: 64, batch: 32, steps: 4, rows: 32, draws: 10},
-  {name: 'vgg256', size: 256, batch: 32, steps: 1, rows: 32, draws: 3},
+  {name: 'vgg256', size: 256, batch: 32, steps: 1, rows: 32, draws: 10},
   {name: 'mlp', batch: 32, steps: 50, rows: 1000, draws: 20},
 ];
 
