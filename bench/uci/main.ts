@@ -32,8 +32,10 @@ async function main(): Promise<void> {
       splits: {type: 'string', default: 'Infinity'},
       validate: {type: 'boolean', default: false},
       out: {type: 'string', default: 'runs/uci'},
+      help: {type: 'boolean'},
     },
   });
+  if (flags.help) return console.log(USAGE);
   if (positionals.length !== 1) throw new Error(USAGE);
   const unknown = flags.method.find((name) => !Object.hasOwn(METHODS, name));
   if (unknown !== undefined) throw new Error(`There is no method '${unknown}'.\n${USAGE}`);
