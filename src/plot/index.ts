@@ -1,5 +1,6 @@
 export {bandPlot, type BandOptions} from './band';
 export {historyPlot, type HistoryOptions} from './history';
+export {linePlot, type Curve, type LineOptions} from './line';
 export type {DerivedParameter} from './parameters';
 export type {Posterior} from './posterior';
 export {predictionPlot, type PredictionPlotOptions} from './prediction';

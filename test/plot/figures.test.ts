@@ -30,6 +30,11 @@ const figures = {
     ),
   predictionPlot: (text, options) => plot.predictionPlot(fit, [0, 2], {labels: [text], ...options}),
   bandPlot: (text, options) => plot.bandPlot([0, 1], fit, {xLabel: text, yLabel: text, ...options}),
+  linePlot: (text, options) =>
+    plot.linePlot(
+      {x: [0, 1], y: [1, 2], label: text, color: text},
+      {xLabel: text, yLabel: text, ...options},
+    ),
   historyPlot: (text, options) => plot.historyPlot({[text]: [2, 1]}, options),
   rankPlot: (text, options) =>
     plot.rankPlot({ranks: [[0], [3]], samples: 3}, {labels: [text], ...options}),
@@ -96,6 +101,16 @@ test('predictionPlot shows the ends of bars that are longer than the points are 
   const ends = pathsOf(bars, '').flatMap((bar) => bar.map(([, y]) => y / side));
   expect(ends).toHaveLength(4);
   expectClose([Math.min(...ends), Math.max(...ends)], [0, 1], {absolute: 0.05});
+});
+
+test('linePlot joins points in their order, and shades the error on both sides', () => {
+  const svg = plot.linePlot({x: [1, 0], y: [0, 2], error: [1, 1], dashed: true});
+  const [[first, last]] = pathsOf(svg, 'stroke-dasharray');
+  const [band] = pathsOf(svg, 'evenodd');
+  expect(first[0]).toBeGreaterThan(last[0]);
+  const unit = (first[1] - last[1]) / 2;
+  expectClose([band[0][1], band[3][1]], [first[1] - unit, first[1] + unit], {absolute: 0.02});
+  expect(() => plot.linePlot({x: [0, 1], y: [0]})).toThrow(/length of y must be 2/);
 });
 
 test('bandPlot adds the two parts in quadrature, and sorts x', () => {
