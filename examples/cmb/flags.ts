@@ -4,6 +4,8 @@ import {parseArgs} from 'node:util';
 interface Reader<T> {
   wanted: string;
   read(text: string): T | undefined;
+  /** The flag stands alone, with no value after it. */
+  bare?: true;
 }
 
 export interface Flag<T> extends Reader<T> {
@@ -44,20 +46,31 @@ export function choice<T extends string>(choices: readonly T[]): Reader<T> {
 
 export const path: Reader<string> = {wanted: 'a path', read: (text) => text || undefined};
 
+export const toggle = {
+  wanted: 'given alone',
+  read: (text: string) => text === 'true',
+  default: 'false',
+  bare: true,
+} as const;
+
 /** The flag for a setting: omega-cdm for omegaCdm. */
 const flagName = (name: string) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
-/** Each flag's checked value. Unknown flags and stray words are refused. */
-export function readFlags<Flags extends Command['flags']>(
+/** Each flag's checked value, and the other words. Unknown flags are refused. */
+export function readArguments<Flags extends Command['flags']>(
   flags: Flags,
   args: string[],
-): Values<Flags> {
+  allowPositionals = true,
+): [Values<Flags>, string[]] {
   const options = Object.fromEntries(
-    Object.keys(flags).map((name) => [flagName(name), {type: 'string' as const}]),
+    Object.entries(flags).map(([name, {bare}]) => [
+      flagName(name),
+      {type: bare ? 'boolean' : 'string'} as const,
+    ]),
   );
-  const {values} = parseArgs({args, options});
+  const {values, positionals} = parseArgs({args, options, allowPositionals});
   const entries = Object.entries(flags).map(([name, flag]) => {
-    const text = values[flagName(name)] ?? flag.default;
+    const text = values[flagName(name)]?.toString() ?? flag.default;
     const value = text === undefined ? undefined : flag.read(text);
     if (value === undefined && !(text === undefined && flag.optional)) {
       const found = text === undefined ? 'but it is missing' : `got '${text}'`;
@@ -65,13 +78,18 @@ export function readFlags<Flags extends Command['flags']>(
     }
     return [name, value];
   });
-  return Object.fromEntries(entries);
+  return [Object.fromEntries(entries), positionals];
 }
+
+/** The same for a command that takes nothing but flags. */
+export const readFlags = <Flags extends Command['flags']>(flags: Flags, args: string[]) =>
+  readArguments(flags, args, false)[0];
 
 export function helpText({usage, flags}: Command): string {
   const lines = Object.entries(flags).map(([name, flag]) => {
     const fallback = flag.default === undefined ? '' : ` (default ${flag.default})`;
-    return `  --${flagName(name).padEnd(15)}${flag.help}: ${flag.wanted}${fallback}`;
+    const value = flag.bare ? '' : `: ${flag.wanted}${fallback}`;
+    return `  --${flagName(name).padEnd(15)}${flag.help}${value}`;
   });
   return [usage, '', ...lines].join('\n');
 }

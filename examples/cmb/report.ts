@@ -1,30 +1,16 @@
 import type {Results} from './experiment';
+import {TABLE_I} from './reproduce/paper';
 import {PRIOR} from './sky/cosmology';
 
-/** Table I of Hortúa et al. (2019): [summed MSE, NLL] at 256², after 437,500 steps. */
-const PAPER: Record<string, Record<string, [number, number]>> = {
-  vgg: {
-    flipout: [0.04, -3.2],
-    reparam: [0.08, -2.33],
-    dropout: [0.05, -3.17],
-    dropConnect: [0.45, -0.13],
-  },
-  alexnet: {
-    flipout: [0.05, -3.62],
-    reparam: [0.3, -2.01],
-    dropout: [0.1, -1.39],
-    dropConnect: [0.68, -0.08],
-  },
-};
-const PAPER_BEST = [0.04, -3.62];
+export const PAPER_BEST = [0.04, -3.62];
 
 /** The mean and variance of the prior, uniform on [−1, 1]³, given as the answer for every map. */
 const GUESS = [1, 1.5 * Math.log((2 * Math.PI * Math.E) / 3)];
 
-const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 /** Labels to the left, figures to the right. */
-function table(rows: string[][]): string {
+export function table(rows: string[][]): string {
   const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const pad = (cell: string, i: number) =>
     i === 0 ? cell.padEnd(width(0)) : cell.padStart(width(i));
@@ -37,7 +23,7 @@ function scoreTable({settings, test}: Results): string {
     ...figures([summedMse, nll], 3),
     ...coverage.map(({observed}) => percent(observed)),
   ];
-  const same = PAPER[settings.network]?.[settings.method];
+  const same = TABLE_I[settings.network]?.[settings.method];
   return table([
     ['', 'summed MSE', 'NLL', ...test.calibrated.coverage.map(({level}) => `in ${percent(level)}`)],
     ['before calibration', ...ours(test.uncalibrated)],
@@ -47,12 +33,18 @@ function scoreTable({settings, test}: Results): string {
   ]);
 }
 
+/** How a parameter is printed. */
+export function unitOf({name, symbol}: (typeof PRIOR)[number]) {
+  const [unit, digits] = {omegaB: [1, 5], omegaCdm: [1, 4], aS: [1e-9, 3]}[name];
+  const show = (value: number) => (value / unit).toFixed(digits);
+  return {unit, show, label: unit === 1 ? symbol : `10⁹ ${symbol}`};
+}
+
 function parameterTable({parameters}: Results): string {
-  const rows = parameters.map(({name, rmse, example}, i) => {
-    const [unit, digits] = name === 'aS' ? [1e-9, 3] : [1, 4];
-    const show = (value: number) => (value / unit).toFixed(digits);
+  const rows = parameters.map(({rmse, example}, i) => {
+    const {unit, show, label} = unitOf(PRIOR[i]);
     return [
-      unit === 1 ? PRIOR[i].symbol : `10⁹ ${PRIOR[i].symbol}`,
+      label,
       show(example.truth),
       `${show(example.mean)} ± ${show(example.std)}`,
       ...[example.aleatoricStd, example.epistemicStd, rmse].map((std) =>

@@ -2,10 +2,13 @@ import * as bayes from 'tfjs-bayes';
 import {physicalPrediction, physicalValues, PRIOR} from './sky/cosmology';
 
 /** 1σ, 2σ and 3σ, rounded as in the paper's tables. */
-const LEVELS = [0.683, 0.955, 0.997];
+export const LEVELS = [0.683, 0.955, 0.997];
 
 /** Scores on the paper's terms: targets in [−1, 1], MSE summed over them, NLL with its 2π term. */
-export function score(prediction: bayes.Prediction, targets: number[][]) {
+export function score(
+  prediction: Pick<bayes.Prediction, 'mean' | 'covariance'>,
+  targets: number[][],
+) {
   const {mse, nll} = bayes.regressionScores(prediction, targets);
   const shares = bayes.coverage(prediction, targets, LEVELS);
   return {

@@ -39,7 +39,10 @@ test.each(['--epochs --size 32', 'spectra'])('%s fails with one line', (line) =>
 
 test.each([
   ['--netwrok vgg', /Unknown option '--netwrok'/],
-  ['--network resnet', /--network must be one of filterbank, vgg, alexnet, got 'resnet'/],
+  [
+    '--network resnet',
+    /--network must be one of filterbank, separable, vgg, alexnet, got 'resnet'/,
+  ],
   ['--size 64px', /--size must be an integer from 14 to 1024, got '64px'/],
   ['--maps 1e9', /--maps must be an integer from 20 to 1000000/],
   ['--epochs 0', /--epochs must be/],

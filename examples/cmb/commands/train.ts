@@ -5,7 +5,7 @@ import {formatReport} from '../report';
 import {PREPROCESSINGS} from '../sky/preprocessing';
 
 export const usage = `Usage: npm run cmb -- [flags]
-       npm run -s cmb -- spectrum --help
+       npm run -s cmb -- reproduce | compare | infer | spectrum --help
 
 Simulates CMB maps, trains a Bayesian network to infer ω_b, ω_cdm and A_s from them, calibrates it
 on the validation maps and scores it on the test maps. See docs/cmb.md.`;
@@ -27,7 +27,7 @@ export const flags = {
   learningRate: {
     ...number('in (0, 1]', (rate) => rate > 0 && rate <= 1),
     optional: true,
-    help: `Adam's first rate, ${TRAITS.filterbank.learningRate} for filterbank and ${TRAITS.vgg.learningRate} otherwise unless given`,
+    help: `Adam's first rate, ${TRAITS.filterbank.learningRate} for filterbank, ${TRAITS.separable.learningRate} for separable and ${TRAITS.vgg.learningRate} otherwise unless given`,
   },
   rate: {
     ...number('in [0, 1)', (rate) => rate >= 0 && rate < 1),

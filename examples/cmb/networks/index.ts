@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {PRIOR} from '../sky/cosmology';
+import {startAsCosines} from './cosine-bank';
 import {LogPower} from './log-power';
 import {linearMaps, type LinearMaps} from './methods';
 import type {Network, NetworkOptions} from './options';
@@ -8,7 +9,7 @@ import type {Network, NetworkOptions} from './options';
 export * from './options';
 
 type Layer = tf.layers.Layer;
-type Architecture = (maps: LinearMaps, steps: number) => Layer[];
+type Architecture = (maps: LinearMaps, steps: number, size: number) => Layer[];
 
 /** 400 epochs of 35,000 maps, in batches of 32. */
 const PAPER_STEPS = 437_500;
@@ -50,7 +51,26 @@ const filterbank: Architecture = (maps, steps) => [
   ...maps.dense({units: 64, activation: 'swish'}),
 ];
 
-const ARCHITECTURES: Record<Network, Architecture> = {filterbank, vgg, alexnet};
+/**
+ * A bank of filters along each axis in turn. Their 256 products resolve the acoustic peaks, which
+ * takes filters 32 pixels wide, at a twentieth of the cost of square ones.
+ */
+const separable: Architecture = (maps, _, size) => {
+  const [taps, stride, filters] = [32, 8, 16];
+  const positions = Math.floor((size - taps) / stride) + 1;
+  const bank = {filters, padding: 'valid', useBias: false} as const;
+  return [
+    ...maps.conv({...bank, kernelSize: [1, taps], strides: [1, stride]}),
+    tf.layers.reshape({targetShape: [size, positions * filters, 1]}),
+    ...maps.conv({...bank, kernelSize: [taps, 1], strides: [stride, 1]}),
+    tf.layers.reshape({targetShape: [positions, positions, filters ** 2]}),
+    new LogPower(),
+    ...maps.dense({units: 128, activation: 'swish'}),
+    ...maps.dense({units: 64, activation: 'swish'}),
+  ];
+};
+
+const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg, alexnet};
 
 /**
  * An uncompiled network from `[size, size, 1]` maps to a Gaussian over the three targets.
@@ -59,10 +79,13 @@ const ARCHITECTURES: Record<Network, Architecture> = {filterbank, vgg, alexnet};
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
   const {network, size, seed, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
-  const body = ARCHITECTURES[network](linearMaps(options, rng), steps);
+  const body = ARCHITECTURES[network](linearMaps(options, rng), steps, size);
   const model = tf.sequential({
     layers: [tf.layers.inputLayer({inputShape: [size, size, 1]}), ...body],
   });
+  if (network === 'separable') {
+    body.filter(({weights}) => weights[0]?.shape.length === 4).forEach(startAsCosines);
+  }
   if (model.outputs[0].rank > 2) model.add(tf.layers.flatten());
   // The targets are uniform on [−1, 1]. Saying so spares a pass over the maps to measure them.
   const targets = {dimensions: PRIOR.length, targetMean: 0, targetScale: 1 / Math.sqrt(3)};

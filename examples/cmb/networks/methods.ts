@@ -6,9 +6,9 @@ type Layer = tf.layers.Layer;
 
 interface ConvShape {
   filters: number;
-  kernelSize: number;
+  kernelSize: number | [number, number];
   padding: 'same' | 'valid';
-  strides?: number;
+  strides?: number | [number, number];
   useBias?: boolean;
 }
 
@@ -25,7 +25,7 @@ export interface LinearMaps {
 
 /** The layers of a method, with the paper's initial values, priors and penalties (Sec. V). */
 export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps {
-  const {method, rate = DEFAULT_RATE, rhoL2 = 0} = options;
+  const {method, rate = DEFAULT_RATE, rhoL2 = 0, initialRho = -9} = options;
   const initial = () => ({kernelInitializer: tf.initializers.glorotNormal({seed: rng.seed()})});
   const decayed = () => ({
     ...initial(),
@@ -34,7 +34,11 @@ export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps 
   });
   const gaussian = () => ({
     ...initial(),
-    rhoInitializer: tf.initializers.randomNormal({mean: -9, stddev: 0.01, seed: rng.seed()}),
+    rhoInitializer: tf.initializers.randomNormal({
+      mean: initialRho,
+      stddev: 0.01,
+      seed: rng.seed(),
+    }),
     rhoRegularizer: rhoL2 > 0 ? tf.regularizers.l2({l2: rhoL2}) : undefined,
     prior: {trainable: true},
     seed: rng.seed(),

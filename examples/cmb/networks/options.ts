@@ -6,6 +6,7 @@
  */
 export const TRAITS = {
   filterbank: {minSize: 15, maxBatchPixels: 32 * 1024 ** 2, learningRate: 0.01},
+  separable: {minSize: 32, maxBatchPixels: 32 * 512 ** 2, learningRate: 0.003},
   vgg: {minSize: 32, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
   alexnet: {minSize: 14, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
 };
@@ -28,6 +29,8 @@ export interface NetworkOptions {
   rate?: number;
   /** Strength of the L2 penalty on ρ, for Flipout and reparameterization. Default 0. */
   rhoL2?: number;
+  /** Where ρ starts. Default the paper's, −9. */
+  initialRho?: number;
   /** Training steps, to which batch renormalization's schedule is scaled. Default the paper's. */
   steps?: number;
 }

@@ -52,10 +52,15 @@ export class FlatSky {
    * @param gains gives what `filter(map, gains)` would, without its two transforms.
    */
   simulate(cl: Float64Array, rng: Rng, gains?: Float32Array): Float32Array {
+    return hartley(this.drawModes(cl, rng, gains), this.size);
+  }
+
+  /** The modes of the map that `simulate` gives. */
+  drawModes(cl: Float64Array, rng: Rng, gains?: Float32Array): Float32Array {
     const std = this.modeStd(cl);
     const modes = rng.normals(std.length);
     for (let i = 0; i < modes.length; i++) modes[i] *= gains ? std[i] * gains[i] : std[i];
-    return hartley(modes, this.size);
+    return modes;
   }
 
   /** A map's modes. `area` times the square of one is an unbiased estimate of its C_ℓ. */

@@ -1,0 +1,114 @@
+// What is kept of a trained network: all that the tables and figures need, and no more.
+import * as tf from '@tensorflow/tfjs';
+import * as bayes from 'tfjs-bayes';
+import {MapSet} from '../dataset';
+import {LEVELS, score} from '../scores';
+import {scaledValues} from '../sky/cosmology';
+import type {OnProgress} from '../training';
+import {drawsOfTargets, histogram} from './draws';
+import {EXAMPLE} from './paper';
+import type {Run} from './plan';
+import {recipeOf, type Bench} from './train';
+
+/** All maps in a call meet the same weights. Many short calls average out the luck of few draws. */
+const MAPS_PER_CALL = 100;
+const MAPS_TO_PLOT = 60;
+/** Times the usual number of draws, for the one map whose contours are shown. */
+const MORE_DRAWS = 20;
+
+async function predictInParts(
+  model: tf.LayersModel,
+  maps: MapSet,
+  {samples, seed}: {samples: number; seed: number},
+  onProgress: OnProgress,
+) {
+  const rng = new bayes.Rng(seed, maps.name);
+  const whole: Record<string, unknown[]> = {};
+  for (const x of maps.inputs(MAPS_PER_CALL)) {
+    const part = await bayes
+      .predict(model, x, {samples, seed: rng.seed()})
+      .finally(() => x.dispose());
+    for (const [field, rows] of Object.entries(part)) (whole[field] ??= []).push(...rows);
+    onProgress({stage: `predicting ${maps.name}`, done: whole.mean.length, total: maps.count});
+  }
+  return whole as unknown as bayes.Prediction;
+}
+
+const rootMeanSquare = (rows: number[][]) =>
+  Math.hypot(...rows.map((row) => Math.hypot(...row))) / Math.sqrt(rows.length * rows[0].length);
+
+/** Table VI and Fig. 13, which take no Gaussian for granted. */
+async function fromDraws(
+  model: tf.LayersModel,
+  [test, example]: MapSet[],
+  options: Parameters<typeof drawsOfTargets>[2],
+) {
+  const hits: number[][][] = [];
+  const maps = test.first(1000);
+  let done = 0;
+  for (const x of maps.inputs(MAPS_PER_CALL)) {
+    const targets = maps.targets.slice(done, (done += x.shape[0]));
+    const draws = await drawsOfTargets(model, x, {...options, seed: options.seed + done});
+    hits.push(
+      bayes
+        .sampleCoverage(draws, targets, LEVELS)
+        .map((row) => row.map((share) => share * targets.length)),
+    );
+  }
+  const coverage = hits[0].map((row, i) =>
+    row.map((_, k) => hits.reduce((sum, part) => sum + part[i][k], 0) / maps.count),
+  );
+  const [x] = example.inputs(1);
+  const draws = await drawsOfTargets(model, x, {
+    ...options,
+    samples: MORE_DRAWS * options.samples,
+    count: 20_000,
+  });
+  return {maps: maps.count, coverage, omegaB: histogram(draws.map(([[omegaB]]) => omegaB))};
+}
+
+export async function evaluate(
+  model: tf.LayersModel,
+  run: Run,
+  bench: Bench,
+  onProgress: OnProgress,
+) {
+  const {validation, test} = bench.splits;
+  const {samples, seed} = recipeOf(run, bench);
+  const onValidation = await predictInParts(model, validation, {samples, seed}, onProgress);
+  const calibration = bayes.fitCalibration(onValidation, validation.targets, {method: 'beta'});
+  const raw = await predictInParts(model, test, {samples, seed}, onProgress);
+  const calibrated = bayes.applyCalibration(raw, calibration);
+
+  const example = new MapSet({...bench.preset.sky, seed: bench.seed}, 'example', 1);
+  example.targets[0] = scaledValues(EXAMPLE);
+  const onExample = await predictInParts(
+    model,
+    example,
+    {samples: MORE_DRAWS * samples, seed},
+    () => {},
+  );
+  const {mean, covariance} = bayes.applyCalibration(onExample, calibration);
+
+  const isCell = run.length === 'table' && run.repeat === 0;
+  const first = (rows: number[][]) => rows.slice(0, MAPS_TO_PLOT);
+  const drawOptions = {samples, seed, scale: calibration.scale, count: 1500};
+  return {
+    uncalibrated: score(raw, test.targets),
+    calibrated: score(calibrated, test.targets),
+    scale: calibration.scale,
+    aleatoric: rootMeanSquare(raw.aleatoricStd),
+    epistemic: rootMeanSquare(raw.epistemicStd),
+    example: {mean: mean[0], covariance: covariance[0]},
+    reliability: isCell
+      ? [raw, calibrated].map((p) => bayes.reliability(p, test.targets))
+      : undefined,
+    firstMaps: isCell
+      ? {truth: first(test.targets), mean: first(calibrated.mean), std: first(calibrated.std)}
+      : undefined,
+    draws:
+      isCell && run.method === 'dropout'
+        ? await fromDraws(model, [test, example], drawOptions)
+        : undefined,
+  };
+}

@@ -1,0 +1,44 @@
+import {sum} from 'd3-array';
+import {PRESETS, type Preset} from '../presets';
+import type {Results} from '../results';
+import type {Section} from './section';
+
+const count = (value: number) => value.toLocaleString('en-US');
+
+function describe(preset: Preset): Record<string, string> {
+  const {sky, maps, epochs, batchSize, learningRate, decaySteps, initialRho, samples} = preset;
+  const steps = (length: number) =>
+    count(length * (preset.stepsPerEpoch ?? Math.ceil((0.7 * maps) / batchSize)));
+  return {
+    maps: `${count(maps)} of ${sky.size}² pixels and ${sky.field}°`,
+    'the networks read': sky.cells
+      ? `the log of each map’s 2-D power spectrum, in ${sky.cells}² cells`
+      : 'pixels',
+    'steps for Table I': steps(epochs.table),
+    'steps for the other runs': steps(epochs.sweep),
+    'maps in a step': count(batchSize),
+    'learning rate': `${learningRate}, with ${decaySteps ? 'exponential' : 'cosine'} decay`,
+    'ρ starts at': String(initialRho).replace('-', '−'),
+    'weight draws': count(samples),
+  };
+}
+
+export function departures({name, preset, seed, runs}: Results): Section {
+  const [ours, theirs] = [preset, PRESETS.paper].map(describe);
+  const outcomes = Object.values(runs);
+  const rows = Object.keys(ours)
+    .filter((key) => ours[key] !== theirs[key])
+    .map((key) => [key, ours[key], theirs[key]]);
+  return {
+    title: 'Departures from the paper',
+    text:
+      `This is the preset “${name}” with seed ${seed}: ${outcomes.length} networks, whose training took ` +
+      `${(sum(outcomes, ({seconds}) => seconds) / 3600).toFixed(1)} hours in all. In the tables, the paper’s figures are in brackets. ` +
+      'Parameters are scaled to [−1, 1], MSE is summed over the three, NLL has its 2π term, and coverage is in percent.',
+    table: [
+      ['', 'here', 'the paper'],
+      ['the sky', 'flat and periodic, from CAMB', 'cut from a sphere, from CLASS'],
+      ...rows,
+    ],
+  };
+}

@@ -1,0 +1,211 @@
+import {range} from 'd3-array';
+import * as plot from 'tfjs-bayes/plot';
+import {HALF_WIDTHS, LABELS, physicalValues, PRIOR_CENTRE, widen} from '../../sky/cosmology';
+import {L_MAX, temperatureSpectrum} from '../../sky/spectrum';
+import {EXAMPLE} from '../paper';
+import {
+  cell,
+  CELLS,
+  METHODS,
+  nameOf,
+  NETWORKS,
+  SIZES,
+  SWEEPS,
+  type Network,
+  type Run,
+} from '../plan';
+import type {Results} from '../results';
+import {bandPower} from '../spectra';
+import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
+import {outcomeOf, type Section} from './section';
+import {knobOf} from './tables';
+
+const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00'];
+const BOTH = Object.keys(NETWORKS) as Network[];
+
+const timeLabel = ({preset}: Results) =>
+  preset.stepsPerEpoch ? `Steps / ${preset.stepsPerEpoch}` : 'Epoch';
+
+export function spectra(results: Results): Section {
+  const cl = temperatureSpectrum(PRIOR_CENTRE);
+  const ells = range(2, L_MAX, 10);
+  const theory = {
+    x: ells,
+    y: ells.map((ell) => bandPower(ell, cl[ell])),
+    label: 'Theory',
+    color: 'black',
+    dashed: true,
+  };
+  const figures = results.preset.spectra.sizes.map((size) => {
+    const curves = results.spectra
+      .filter((spectrum) => spectrum.size === size)
+      .map(({field, ell, power, scatter}) => ({
+        x: ell,
+        y: power,
+        error: scatter,
+        label: `${field}°`,
+      }));
+    const labels = {title: `${size} pixels a side`, xLabel: 'ℓ', yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²'};
+    return [`fig02-${size}`, plot.linePlot([...curves, theory], labels)];
+  });
+  return {
+    title: 'Fig. 2: spectra measured on the maps',
+    text: `The mean of ${results.preset.spectra.maps} maps, shaded by one map’s scatter. Periodic maps have no projection or edge effects: a small field only adds scatter, and large pixels end the curve early.`,
+    figures: Object.fromEntries(figures),
+  };
+}
+
+export function reliability(results: Results): Section {
+  const figures = ['before', 'after'].flatMap((when, k) =>
+    BOTH.map((name) => {
+      const curves = CELLS.filter(({network}) => network === name).map((run) => ({
+        ...outcomeOf(results, run).reliability![k],
+        label: METHODS[run.method],
+      }));
+      return [
+        `fig04-${name}-${when}`,
+        plot.reliabilityPlot(curves, {title: `${NETWORKS[name]}, ${when} calibration`}),
+      ];
+    }),
+  );
+  return {
+    title: 'Fig. 4: reliability',
+    text: 'On the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the diagonal, and too wide above it.',
+    figures: Object.fromEntries(figures),
+  };
+}
+
+export function miscalibration(results: Results): Section {
+  const runs = CELLS.toSorted((a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale);
+  const figures = [runs[0], runs.at(-1)!].map((run, k) => {
+    const after = {...posteriorOf(results, run), label: 'After calibration'};
+    const {scale} = outcomeOf(results, run);
+    const covariance = after.covariance.map((row) => row.map((value) => value / scale));
+    const posteriors = [after, {...after, covariance, label: 'Before', filled: false}];
+    const options = {
+      title: `${nameOf(run)}: s = ${scale.toFixed(2)}`,
+      labels: LABELS,
+      truth: EXAMPLE,
+      levels: [0.95],
+      panelSize: 120,
+    };
+    return [`fig05-${['smallest', 'largest'][k]}`, plot.trianglePlot(posteriors, options)];
+  });
+  return {
+    title: 'Fig. 5: what calibration does to the 95% contours',
+    text: 'The networks of Table I with the smallest and the largest factor s.',
+    figures: Object.fromEntries(figures),
+  };
+}
+
+export function curves(results: Results): Section {
+  const share = (run: Run) => `${100 * run.share}%`;
+  const draw = (number: number, runs: Run[], by: string, label: (run: Run) => string) => {
+    const lines = runs.flatMap((run, i) => {
+      const {nll, val_nll} = outcomeOf(results, run).history;
+      const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i]};
+      return [
+        {...shared, y: nll, label: label(run)},
+        {...shared, y: val_nll, dashed: true},
+      ];
+    });
+    const title = `Fig. ${number}: ${nameOf(runs[0])}, by ${by}`;
+    return [
+      `fig${String(number).padStart(2, '0')}`,
+      plot.linePlot(lines, {title, xLabel: timeLabel(results), yLabel: 'NLL'}),
+    ];
+  };
+  return {
+    title: 'Figs. 6 to 10: training curves',
+    text: 'Solid lines are the training maps, and dashed ones the validation maps.',
+    figures: Object.fromEntries([
+      draw(6, SWEEPS.alexnetDropout, 'rate', knobOf),
+      draw(7, SWEEPS.vggDropout, 'rate', knobOf),
+      draw(8, SIZES[0], 'share of maps', share),
+      draw(9, SWEEPS.alexnetFlipout, 'penalty', knobOf),
+      draw(10, SIZES[1], 'share of maps', share),
+    ]),
+  };
+}
+
+export function predictions(results: Results): Section {
+  const runs = BOTH.flatMap((network) => [cell(network, 'flipout'), cell(network, 'dropout')]);
+  const figures = runs.map((run) => {
+    const {truth, mean, std} = outcomeOf(results, run).firstMaps!;
+    const prediction = {mean: mean.map(physicalValues), std: std.map(widen)};
+    const figure = plot.predictionPlot(prediction, truth.map(physicalValues), {
+      title: nameOf(run),
+      labels: LABELS,
+    });
+    return [`fig11-${run.network}-${run.method}`, figure];
+  });
+  return {
+    title: 'Fig. 11: predictions',
+    text: 'The first test maps, with calibrated 1σ bars.',
+    figures: Object.fromEntries(figures),
+  };
+}
+
+export function contours(results: Results): Section {
+  const draw = (title: string, runs: Run[], derived: typeof DERIVED) =>
+    plot.trianglePlot(
+      runs.map((run) => posteriorOf(results, run)),
+      {title, labels: LABELS, truth: EXAMPLE, derived},
+    );
+  return {
+    title: 'Figs. 12 and 15: 68% and 95% contours',
+    text: 'For the map of Tables V and VII.',
+    figures: {
+      fig12: draw('Fig. 12', BEST_FOUR, DERIVED),
+      fig15: draw('Fig. 15', [...BEST_FOUR, ...LAST_TWO], []),
+    },
+  };
+}
+
+export function histograms(results: Results): Section {
+  const lines = BOTH.map((network) => {
+    const {centres, density} = outcomeOf(results, cell(network, 'dropout')).draws!.omegaB;
+    const x = centres.map((centre) => physicalValues([centre, 0, 0])[0]);
+    return {x, y: density.map((value) => value / HALF_WIDTHS[0]), label: NETWORKS[network]};
+  });
+  const truth = {
+    x: [EXAMPLE[0], EXAMPLE[0]],
+    y: [0, Math.max(...lines.flatMap(({y}) => y))],
+    label: 'True',
+    color: 'black',
+    dashed: true,
+  };
+  return {
+    title: 'Fig. 13: draws of ω_b under Dropout',
+    text: 'Binned, for the same map.',
+    figures: {fig13: plot.linePlot([...lines, truth], {xLabel: LABELS[0], yLabel: 'Density'})},
+  };
+}
+
+export function scales(results: Results): Section {
+  const figures = BOTH.flatMap((network) =>
+    Object.entries({posterior: 'sigma', prior: 'priorSigma'}).map(([kind, prefix]) => {
+      const layers = Object.entries(outcomeOf(results, cell(network, 'flipout')).history).filter(
+        ([name]) => name.startsWith(prefix),
+      );
+      const lines = layers.map(([, sigmas], i) => ({
+        x: sigmas.map((_, epoch) => epoch + 1),
+        y: sigmas.map(Math.log10),
+        label: String(i + 1),
+        color: COLORS[i % COLORS.length],
+        dashed: i >= COLORS.length,
+      }));
+      const labels = {
+        title: `${NETWORKS[network]}: ${kind}`,
+        xLabel: timeLabel(results),
+        yLabel: 'log_{10} σ',
+      };
+      return [`fig14-${network}-${kind}`, plot.linePlot(lines, labels)];
+    }),
+  );
+  return {
+    title: 'Fig. 14: σ of the weights over training',
+    text: 'The mean in each layer of the Flipout networks of Table I, counted from the input.',
+    figures: Object.fromEntries(figures),
+  };
+}

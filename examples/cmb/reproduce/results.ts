@@ -1,0 +1,41 @@
+import {join} from 'node:path';
+import {readJson, writeFile} from '../checkpoint';
+import type {History} from '../snapshot';
+import type {evaluate} from './evaluate';
+import {idOf, type Run} from './plan';
+import type {Preset, PresetName} from './presets';
+import type {measureSpectra} from './spectra';
+
+export type Outcome = Awaited<ReturnType<typeof evaluate>> & {history: History; seconds: number};
+
+/** All that the report is made from. */
+export interface Results {
+  version: 1;
+  name: PresetName;
+  preset: Preset;
+  seed: number;
+  spectra: ReturnType<typeof measureSpectra>;
+  runs: Record<string, Outcome>;
+}
+
+const pathOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.json`);
+
+export const checkpointOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.checkpoint`);
+
+export const savedOutcome = (out: string, run: Run) => readJson<Outcome>(pathOf(out, run));
+
+/** Five digits are more than any figure deserves, and keep the file small. */
+export function writeRounded(path: string, value: unknown): void {
+  const round = (_: string, item: unknown) =>
+    typeof item === 'number' && !Number.isInteger(item) ? Number(item.toPrecision(5)) : item;
+  writeFile(path, `${JSON.stringify(value, round)}\n`);
+}
+
+export const saveOutcome = (out: string, run: Run, outcome: Outcome) =>
+  writeRounded(pathOf(out, run), outcome);
+
+export function readResults(path: string): Results {
+  const results = readJson<Results>(path);
+  if (results?.version === 1 && results.runs && results.preset) return results;
+  throw new Error(`${path} is not a results.json that reproduce wrote.`);
+}

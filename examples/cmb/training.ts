@@ -1,0 +1,95 @@
+import * as tf from '@tensorflow/tfjs';
+import * as bayes from 'tfjs-bayes';
+import type {MapSet} from './dataset';
+import {buildNetwork, type NetworkOptions} from './networks';
+import {loadSnapshot, saveSnapshot, type History} from './snapshot';
+
+export type OnProgress = (progress: bayes.Progress) => void;
+
+export interface Recipe extends NetworkOptions {
+  epochs: number;
+  /** By default an epoch is one pass over the maps. */
+  stepsPerEpoch?: number;
+  batchSize: number;
+  learningRate: number;
+  /** The paper's schedule: the rate falls by 10% over this many steps. By default, cosine decay. */
+  decaySteps?: number;
+  /** Weight draws for each prediction. */
+  samples: number;
+}
+
+export interface Course {
+  training: MapSet;
+  validation?: MapSet;
+  /** A file that is written after each epoch, and from which a second call goes on. */
+  checkpoint?: string;
+  /** More figures for the history. */
+  measure?(model: tf.LayersModel): Record<string, number>;
+  signal?: AbortSignal;
+}
+
+/** From `first` to 0 along a half cosine. */
+export const cosineDecay = (first: number, steps: number) =>
+  bayes.callbacks.learningRateSchedule(
+    (step) => (first * (1 + Math.cos((Math.PI * step) / steps))) / 2,
+  );
+
+export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: OnProgress) {
+  const {training, validation, checkpoint, measure, signal} = course;
+  const {epochs, batchSize, learningRate, decaySteps, seed} = recipe;
+  const {stepsPerEpoch = Math.ceil(training.count / batchSize)} = recipe;
+  const steps = epochs * stepsPerEpoch;
+
+  const compile = (model: tf.LayersModel) =>
+    model.compile({optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll});
+  const earlier = checkpoint ? await loadSnapshot(checkpoint, compile) : undefined;
+  const model = earlier?.model ?? buildNetwork({...recipe, steps});
+  if (!earlier) compile(model);
+  const history: History = earlier?.history ?? {};
+  const initialEpoch = history.loss?.length ?? 0;
+  const start = performance.now();
+  const seconds = () => (earlier?.seconds ?? 0) + (performance.now() - start) / 1000;
+
+  async function onEpochEnd(_: number, logs?: tf.Logs) {
+    for (const [name, value] of Object.entries({...logs, ...measure?.(model)}))
+      (history[name] ??= []).push(value);
+    if (checkpoint) await saveSnapshot(checkpoint, model, history, seconds());
+  }
+  const schedule = decaySteps
+    ? bayes.callbacks.learningRateSchedule((step) => learningRate * 0.9 ** (step / decaySteps))
+    : cosineDecay(learningRate, steps);
+  const batches = () =>
+    training.shuffled(batchSize, new bayes.Rng(seed, 'shuffle'), initialEpoch * stepsPerEpoch);
+  await bayes.fitDataset(model, batches, {
+    numExamples: training.count,
+    epochs,
+    initialEpoch,
+    batchesPerEpoch: stepsPerEpoch,
+    validationData: validation && (() => validation.batches(batchSize)),
+    callbacks: [schedule, {onEpochEnd}],
+    clipNorm: 100,
+    seed,
+    signal,
+    onProgress,
+  });
+  return {model, history, seconds: seconds()};
+}
+
+export function predictMaps(
+  model: tf.LayersModel,
+  maps: MapSet,
+  recipe: Recipe,
+  onProgress: OnProgress,
+) {
+  const {samples, seed, batchSize} = recipe;
+  // `predict` cannot know a stream's length, so the ETA comes from counting here.
+  function* counted() {
+    let done = 0;
+    for (const batch of maps.inputs(batchSize)) {
+      done += batch.shape[0];
+      yield batch;
+      onProgress({stage: `predicting ${maps.name}`, done, total: maps.count});
+    }
+  }
+  return bayes.predict(model, counted(), {samples, seed});
+}
