@@ -25,7 +25,7 @@ function tensorsIn(value: unknown, depth = 2): tf.Tensor[] {
 }
 
 /** Tensors are numbered in the order that they are made. */
-const latestTensorId = () => tf.tidy(() => tf.scalar(0).id);
+export const latestTensorId = (): number => tf.tidy(() => tf.scalar(0).id);
 
 /**
  * Passes each batch through `read`, then disposes the tensors that were made to produce it: on a

@@ -56,3 +56,16 @@ export function checkChoice<const T>(
 export function checkFlag(where: string, name: string, value: unknown): boolean {
   return checkChoice(where, name, value, [true, false]);
 }
+
+export function readLevels(where: string, levels: readonly number[]): number[] {
+  if (!Array.isArray(levels) || levels.length === 0) {
+    refuse(where, 'levels', 'an array of probabilities, such as [0.683, 0.955]', levels);
+  }
+  return Array.from(levels, (level, i) => checkLevel(where, `levels[${i}]`, level));
+}
+
+/** Makes a check for the integers from `least` to `most`. */
+export function integerCheck(least: number, most: number) {
+  const accepts = (value: number) => Number.isInteger(value) && value >= least && value <= most;
+  return numberCheck(`an integer from ${least} to ${most}`, accepts);
+}

@@ -1,6 +1,8 @@
 import {checkChoice, refuse} from './options';
 
 export const VERSION = 1;
+/** Those of `fitCalibration`. */
+export const METHODS = ['temperature', 'beta', 'conformal'] as const;
 
 /** Refuses a stored calibration that `maker` did not write, or that a later release did. */
 export function checkStored(

@@ -1,8 +1,8 @@
 import * as make from '../layers/factories';
 import type {WeightPrior} from '../layers/prior';
-import type {Layer, Shape} from '../layers/stock';
+import {kindOf, type Layer, type Shape} from '../layers/stock';
 import type {Edits} from './rebuild';
-import {isDropout, isLinear, kindOf} from './structure';
+import {isDropout, isLinear} from './structure';
 
 export const METHODS = ['flipout', 'reparam', 'dropConnect', 'dropout'] as const;
 export type Method = (typeof METHODS)[number];
@@ -22,7 +22,7 @@ const FACTORIES: Record<Exclude<Method, 'dropout'>, Factories> = {
   },
 };
 
-export interface Conversion {
+interface Conversion {
   method: Method;
   chosen: Set<Layer>;
   /** The names in the model, which an inserted layer must not take. */

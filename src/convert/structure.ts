@@ -1,11 +1,6 @@
 // Which layers of a model can be reached and replaced.
 import * as tfl from '@tensorflow/tfjs-layers';
-import type {Layer} from '../layers/stock';
-
-/** The class name, unless it is inherited: a user's subclass may compute something else. */
-export function kindOf(layer: Layer): string {
-  return Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : '';
-}
+import {kindOf, type Layer} from '../layers/stock';
 
 export function wrappedBy(layer: Layer): Layer | undefined {
   return kindOf(layer) === 'TimeDistributed' ? Object(layer).layer : undefined;

@@ -7,9 +7,8 @@ import {completePrediction, type Moments, type Prediction} from '../prediction/p
 import {betaScale} from './beta-map';
 import {conformalQuantile} from './conformal';
 import {checkPrediction, type Gaussians, readResiduals, whiten} from './residuals';
-import {checkStored, VERSION} from '../checks/stored-calibration';
+import {checkStored, METHODS, VERSION} from '../checks/stored-calibration';
 
-const METHODS = ['temperature', 'beta', 'conformal'] as const;
 const PARTS = ['aleatoricCovariance', 'epistemicCovariance'] as const;
 
 type Unsplit = Pick<Prediction, 'mean' | 'std' | 'covariance'>;

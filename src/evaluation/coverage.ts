@@ -1,7 +1,7 @@
 import type {Data} from '../checks/data';
-import {checkCount, checkOptions, refuse} from '../checks/options';
+import {checkCount, checkOptions, readLevels, refuse} from '../checks/options';
 import {chiSquareQuantile, fQuantile} from '../math/special';
-import {type Gaussians, marginal, readLevels, readResiduals, whiten} from './residuals';
+import {marginal, readResiduals, whiten, type Gaussians} from './residuals';
 
 export interface CoverageOptions {
   /**

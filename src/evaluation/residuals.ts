@@ -1,5 +1,5 @@
 import {type Data, formatShape, readRows, readTable} from '../checks/data';
-import {checkLevel, refuse} from '../checks/options';
+import {refuse} from '../checks/options';
 import {cholesky, isSymmetric, logDeterminant, type Rows, squaredDistance} from '../math/linalg';
 
 /** What scores read of a prediction, so that Gaussians from any source can be scored. */
@@ -11,7 +11,7 @@ export interface Gaussians {
 }
 
 /** The errors y − μ of N rows, beside the covariances predicted for them. */
-export interface Residuals {
+interface Residuals {
   errors: Rows;
   covariance: readonly Rows[];
   dimensions: number;
@@ -64,13 +64,6 @@ export function readResiduals(where: string, prediction: Gaussians, y: Data): Re
   const targets = readTargets(where, y, mean.length, dimensions);
   const errors = targets.map((target, n) => target.map((value, i) => value - mean[n][i]));
   return {errors, covariance, dimensions};
-}
-
-export function readLevels(where: string, levels: readonly number[]): number[] {
-  if (!Array.isArray(levels) || levels.length === 0) {
-    refuse(where, 'levels', 'an array of probabilities, such as [0.683, 0.955]', levels);
-  }
-  return Array.from(levels, (level, i) => checkLevel(where, `levels[${i}]`, level));
 }
 
 /** For each row, the squared Mahalanobis distance (y − μ)ᵀΣ⁻¹(y − μ) and ln |Σ|. */

@@ -1,8 +1,8 @@
 import {type Data, readTable} from '../checks/data';
-import {refuse} from '../checks/options';
+import {readLevels, refuse} from '../checks/options';
 import {shortestInterval} from '../math/statistics';
 import {roundUp} from './conformal';
-import {readLevels, readTargets} from './residuals';
+import {readTargets} from './residuals';
 
 /** How many places apart two of `count` sorted draws are when `level` of the mass lies between. */
 function stepsFor(where: string, count: number, level: number): number {

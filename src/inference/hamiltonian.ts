@@ -14,7 +14,7 @@ export interface State {
   factor: Factor;
 }
 
-export interface Transition {
+interface Transition {
   point: Point;
   /** The Metropolis acceptance probability, averaged over the candidates. */
   acceptance: number;

@@ -20,7 +20,7 @@ export interface Point {
  */
 export type Task<Result> = Generator<Float64Array, Result, Point>;
 
-export interface Space {
+interface Space {
   density: BatchDensity;
   bijection: Bijection;
 }

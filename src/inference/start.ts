@@ -12,7 +12,7 @@ export interface Start {
   scales: Float64Array;
 }
 
-export interface Initial {
+interface Initial {
   bijection: Bijection;
   /** One per row given, in the unbounded space. */
   positions: Float64Array[];

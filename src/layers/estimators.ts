@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import type {Rng} from '../random/rng';
 import type {LinearMap} from './linear-map';
 
-export interface NormalKernel {
+interface NormalKernel {
   mean: tf.Tensor;
   std: tf.Tensor;
   bias?: tf.Tensor;

@@ -52,3 +52,8 @@ export function withSeed(initializer: Initializer, seed: number): Initializer {
   const seeded = {className: initializer.getClassName(), config: {...config, seed}};
   return resolveInitializer('withSeed', 'initializer', seeded);
 }
+
+/** The class name, unless it is inherited: a user's subclass may compute something else. */
+export function kindOf(layer: Layer): string {
+  return Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : '';
+}

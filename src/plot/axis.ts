@@ -15,7 +15,7 @@ export interface AxisSpec {
   only?: number;
 }
 
-export interface Tick {
+interface Tick {
   value: number;
   text: string;
 }

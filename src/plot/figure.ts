@@ -25,7 +25,7 @@ export interface Chart {
   draw(panel: Panel): string[];
 }
 
-export interface Layout {
+interface Layout {
   charts: Chart[];
   legend: Entry[];
   /** A panel's width and height, unless the options fix the figure's. */

@@ -2,7 +2,7 @@ import {blur2} from 'd3-array';
 import {clamp} from './range';
 
 /** Weighted samples on a grid, row-major. One row makes it one-dimensional. */
-export interface Histogram {
+interface Histogram {
   width: number;
   height: number;
   counts: Float64Array;

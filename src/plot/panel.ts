@@ -5,7 +5,7 @@ import {INK, LABEL_SIZE, TICK_SIZE} from './style';
 import {element, pathThrough, type Attributes, type XY} from './svg';
 import {text, widthOf} from './text';
 
-export interface Box {
+interface Box {
   left: number;
   top: number;
   width: number;

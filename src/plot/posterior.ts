@@ -49,7 +49,7 @@ const GAUSSIAN_DRAWS = 40_000;
 const FLOAT32_ROUNDING = 1e-4;
 
 /** What the caller will do with the posteriors. */
-export interface Needs {
+interface Needs {
   /** Whether Gaussians must come with samples. */
   samples?: boolean;
   mostParameters?: number;

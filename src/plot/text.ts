@@ -34,7 +34,7 @@ export function widthOf(label: string, size: number): number {
   return size * sum(runsOf(label), width);
 }
 
-export interface Placement {
+interface Placement {
   x: number;
   /** Of the baseline. */
   y: number;

@@ -11,7 +11,7 @@ const CHUNKS_PER_BLOCK = 32;
 const MAX_BLOCK_VALUES = 2 ** 25;
 const MAX_STACKED_DRAWS = 256;
 
-export interface Chunking {
+interface Chunking {
   /** Rows that go through the widest layers together. */
   chunk: number;
   /** Rows that share one sampling of the weights, and whose trunk is held in memory. */

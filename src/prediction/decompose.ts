@@ -1,20 +1,15 @@
 import {formatShape, readTable, type Data} from '../checks/data';
 import {refuse} from '../checks/options';
+import {isSymmetric} from '../math/linalg';
 import {RunningMoments} from './moments';
 import type {Prediction} from './prediction';
-
-/** Room for float32's rounding, as a share of the two standard deviations' product. */
-const MAX_ASYMMETRY = 1e-4;
 
 function checkCovariance(where: string, name: string, matrix: number[][]): void {
   for (const [i, row] of matrix.entries()) {
     if (row[i] < 0) refuse(where, `${name}[${i}][${i}]`, 'a variance, so ≥ 0', row[i]);
-    for (let j = 0; j < i; j++) {
-      if (Math.abs(row[j] - matrix[j][i]) > MAX_ASYMMETRY * Math.sqrt(row[i] * matrix[j][j])) {
-        refuse(where, name, 'symmetric, and so LLᵀ rather than a factor L', matrix);
-      }
-    }
   }
+  if (!isSymmetric(matrix))
+    refuse(where, name, 'symmetric, and so LLᵀ rather than a factor L', matrix);
 }
 
 /**

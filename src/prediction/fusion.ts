@@ -1,7 +1,7 @@
 import {BatchRenorm} from '../layers/batch-renorm';
 import type {Graph, Step} from '../layers/graph';
 import type {LinearLayer} from '../layers/linear';
-import type {Layer} from '../layers/stock';
+import {kindOf, type Layer} from '../layers/stock';
 
 /** The steps after a linear layer that can join its product, and what they amount to. */
 export interface Fusion {
@@ -13,10 +13,6 @@ export interface Fusion {
 }
 
 const SLOPES: Record<string, number | undefined> = {linear: 1, relu: 0};
-
-/** A subclass inherits its parent's name, but may compute something else. */
-const kindOf = (layer: Layer) =>
-  Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : undefined;
 
 function slopeOf(layer: Layer): number | undefined {
   const kind = kindOf(layer);

@@ -1,7 +1,6 @@
 import {lowerIndex, triangleSize} from '../gaussian/layout';
+import type {Rows} from '../math/linalg';
 import {completePrediction, type Prediction} from './prediction';
-
-type Matrix = readonly (readonly number[])[];
 
 /** One row's mixture of Gaussians, summed up as its components arrive (Welford's update). */
 export class RunningMoments {
@@ -28,7 +27,7 @@ export class RunningMoments {
     }
   }
 
-  addCovariance(mean: readonly number[], covariance: Matrix): void {
+  addCovariance(mean: readonly number[], covariance: Rows): void {
     this.addMean(mean);
     for (let i = 0, at = 0; i < mean.length; i++) {
       for (let j = 0; j <= i; j++) this.within[at++] += covariance[i][j];
@@ -36,7 +35,7 @@ export class RunningMoments {
   }
 
   /** Adds a component whose covariance is LLᵀ. */
-  addFactor(mean: readonly number[], factor: Matrix): void {
+  addFactor(mean: readonly number[], factor: Rows): void {
     this.addMean(mean);
     for (let i = 0, at = 0; i < mean.length; i++) {
       for (let j = 0; j <= i; j++, at++) {

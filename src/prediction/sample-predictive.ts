@@ -1,5 +1,5 @@
 import {checkPositive} from '../checks/options';
-import {checkStored} from '../checks/stored-calibration';
+import {checkStored, METHODS} from '../checks/stored-calibration';
 import type {Feeds} from '../layers/feeds';
 import {dot} from '../math/linalg';
 import {Rng} from '../random/rng';
@@ -18,7 +18,7 @@ const WHERE = 'samplePredictive';
 
 function readStretch({calibration}: SamplePredictiveOptions): number {
   if (calibration === undefined) return 1;
-  checkStored(WHERE, calibration, 'fitCalibration', ['temperature', 'beta', 'conformal']);
+  checkStored(WHERE, calibration, 'fitCalibration', METHODS);
   return Math.sqrt(checkPositive(WHERE, 'calibration.scale', calibration.scale));
 }
 

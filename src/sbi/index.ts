@@ -2,11 +2,13 @@ export {boxUniform, independent, logUniform, normal, type Prior, type Random} fr
 export {simulate, type SimulateOptions, type Simulations, type Simulator} from './simulate';
 export type {SimulationData} from './input';
 export type {Saved} from './encoding';
+export type {SampleOptions} from './sample-options';
 
 export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-flow';
 export type {FlowOptions} from './flows/options';
 
-export {npe, type NpeOptions, type NpePosterior} from './posteriors/npe';
+export {npe, type NpeOptions} from './posteriors/npe';
+export type {NpePosterior} from './posteriors/npe-posterior';
 export {nle, type NleOptions} from './posteriors/nle';
 export {
   syntheticLikelihood,
@@ -17,7 +19,7 @@ export {posteriorFromJSON, type LoadOptions} from './posteriors/load';
 export type {ObservationCheck} from './posteriors/domain';
 export type {Gaussianity} from './posteriors/gaussianity';
 export type {ChainOptions, LikelihoodPosterior} from './posteriors/likelihood-posterior';
-export type {Posterior, SampleOptions} from './posteriors/posterior';
+export type {Posterior} from './posteriors/posterior';
 
 export {c2st, type C2stOptions} from './diagnostics/c2st';
 export {sbc, type SbcResult} from './diagnostics/sbc';

@@ -2,7 +2,6 @@ import * as tf from '@tensorflow/tfjs-core';
 import {formatShape, readTable, type Data} from '../checks/data';
 import {refuse} from '../checks/options';
 import type {Matrix64} from './network/matrix';
-import {hasNonFinite} from './simulate';
 import type {Warn} from './warnings';
 
 /** Pairs from `simulate` or from anywhere else: `x[i]` was made from `theta[i]`. */
@@ -54,6 +53,11 @@ export function readObservation(where: string, x: Data | number, shape: number[]
 export function sameShape(a: readonly (number | null)[], b: readonly (number | null)[]): boolean {
   const squeezed = (shape: typeof a) => formatShape(shape.filter((size) => size !== 1));
   return squeezed(a) === squeezed(b);
+}
+
+export function hasNonFinite(x: unknown): boolean {
+  if (typeof x === 'number') return !Number.isFinite(x);
+  return (Array.isArray(x) || ArrayBuffer.isView(x)) && (x as unknown[]).some(hasNonFinite);
 }
 
 async function listOf(where: string, name: string, data: Data): Promise<unknown[]> {

@@ -1,5 +1,5 @@
 /** Returns the path to the first part of a value that is not as it should be, if there is one. */
-export type Schema = (value: unknown) => string | undefined;
+type Schema = (value: unknown) => string | undefined;
 
 export const satisfying =
   (accepts: (value: never) => boolean): Schema =>

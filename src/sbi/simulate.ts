@@ -4,8 +4,9 @@ import {checkOptions, refuse, show} from '../checks/options';
 import {CONTROLS, Pacer, type Controls} from '../checks/progress';
 import {Rng} from '../random/rng';
 import {resolveSeed} from '../random/seed';
-import {countUpTo} from './flows/options';
+import {hasNonFinite} from './input';
 import {checkPrior, type Prior, type Random} from './priors';
+import {checkRows} from './sample-options';
 import {warner, type WarningOptions} from './warnings';
 
 /** Makes one x from one θ. A returned tensor is read and disposed; a number counts as `[x]`. */
@@ -35,14 +36,8 @@ type Kept<X> = X extends number | ArrayLike<number>
     ? NestedNumbers
     : X;
 
-export const checkRows = countUpTo(10_000_000);
 /** A simulator that fails so often before it first succeeds is taken to be broken. */
 const GIVE_UP_AFTER = 1000;
-
-export function hasNonFinite(x: unknown): boolean {
-  if (typeof x === 'number') return !Number.isFinite(x);
-  return (Array.isArray(x) || ArrayBuffer.isView(x)) && (x as unknown[]).some(hasNonFinite);
-}
 
 async function run(simulator: Simulator, theta: number[], rng: Random) {
   try {

@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
+import {latestTensorId} from '../checks/batches';
 import {checkCount, refuse} from '../checks/options';
 import {Pacer, type Progress} from '../checks/progress';
 import type {Feeds} from '../layers/feeds';
@@ -110,7 +111,7 @@ export async function fitEnsemble(
   const seedOf = (use: string, member: number) => new Rng(seed, 'member', member, use).seed();
   const progressOf = overallProgress(members, options.onProgress);
 
-  const since = tf.tidy(() => tf.scalar(0).id);
+  const since = latestTensorId();
   const models: tfl.LayersModel[] = [];
   const histories: tfl.History[] = [];
   try {

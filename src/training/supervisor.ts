@@ -8,7 +8,7 @@ import {isFinite, restore, takeSnapshot, type Snapshot} from './snapshot';
 import {missingHeadHint} from './targets';
 import {validate} from './validation';
 
-export interface Supervision {
+interface Supervision {
   where: string;
   parts: LossParts;
   pacer: Pacer;

@@ -14,7 +14,7 @@ import {takeSnapshot} from './snapshot';
 import {measureStatistics} from './statistics';
 import {Supervisor} from './supervisor';
 
-export interface Course {
+interface Course {
   /** One pass over the training rows, for their statistics. */
   survey: Pass;
   batchesOf(epoch: number): AsyncIterable<Examples> | Iterable<Examples>;

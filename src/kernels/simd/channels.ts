@@ -3,7 +3,7 @@ import {compute} from './compute';
 import type {Workspace} from './workspace';
 
 /** A [rows, channels] matrix, and a value for each channel to take from it. */
-export type Centred = [matrix: number, centre: number];
+type Centred = [matrix: number, centre: number];
 
 /** Prepares to find Σa and Σab for each channel. The results last until the next allocation. */
 export function planChannelSums(w: Workspace, rows: number, channels: number) {

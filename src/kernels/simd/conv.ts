@@ -82,7 +82,7 @@ function planFlip(w: Workspace, {inputSigns, outputSigns}: FlipoutKernel, info: 
 }
 
 /** Each image's own kernel, made when it is needed. */
-export function flipped(w: Workspace, kernel: FlipoutKernel, info: ConvInfo): KernelOf {
+function flipped(w: Workspace, kernel: FlipoutKernel, info: ConvInfo): KernelOf {
   const [mean, perturbation] = [w.read(kernel.mean), w.read(kernel.perturbation)];
   const [own, flip] = [w.scratch(kernel.mean.size), planFlip(w, kernel, info)];
   return (image) => {

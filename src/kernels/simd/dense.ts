@@ -7,7 +7,7 @@ import {ADD, combine, MULTIPLY} from './elementwise';
 import {planMatMul} from './product';
 import type {Workspace} from './workspace';
 
-export interface MatMulOptions {
+interface MatMulOptions {
   transposeA?: boolean;
   transposeB?: boolean;
   bias?: tf.Tensor;

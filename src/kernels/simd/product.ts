@@ -30,7 +30,7 @@ export interface ProductOptions {
 }
 
 /** Writes a·b to `to`, or with `add` adds it there, in place of the bias. */
-export type Product = (a: number, b: number, to: number, add?: boolean) => void;
+type Product = (a: number, b: number, to: number, add?: boolean) => void;
 
 const [STORE, ACCUMULATE, POOL] = [0, 1, 2];
 /** Sums longer than this go in slices that stay in the first-level cache. */

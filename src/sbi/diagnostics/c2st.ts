@@ -1,5 +1,5 @@
 import type {Data} from '../../checks/data';
-import {checkOptions, numberCheck} from '../../checks/options';
+import {checkOptions, integerCheck} from '../../checks/options';
 import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
 import {Rng} from '../../random/rng';
 import {resolveSeed} from '../../random/seed';
@@ -18,10 +18,7 @@ export interface C2stOptions extends Controls {
 
 const MIN_ROWS = 20;
 const MAX_WIDTH = 100;
-const checkFolds = numberCheck(
-  'an integer from 2 to 10',
-  (v) => Number.isInteger(v) && v >= 2 && v <= 10,
-);
+const checkFolds = integerCheck(2, 10);
 
 /** Equally many shuffled rows of each sample, in turns: a row's parity is its label. */
 function interleave(a: Matrix64, b: Matrix64, rng: Rng): Matrix {

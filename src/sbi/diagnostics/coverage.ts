@@ -1,5 +1,5 @@
 import type {Data} from '../../checks/data';
-import {checkLevel, refuse} from '../../checks/options';
+import {readLevels, refuse} from '../../checks/options';
 import {sampleMoments} from '../../math/statistics';
 import {readPoints, type SimulationData} from '../input';
 import {toRows} from '../network/matrix';
@@ -33,12 +33,7 @@ export interface CoverageResult {
   passed: boolean;
 }
 
-function readLevels(where: string, levels: CoverageOptions['levels']): number[] {
-  if (levels === undefined) return Array.from({length: 19}, (_, i) => (i + 1) / 20);
-  if (!Array.isArray(levels) || levels.length === 0)
-    refuse(where, 'levels', 'a non-empty array', levels);
-  return levels.map((level, i) => checkLevel(where, `levels[${i}]`, level));
-}
+const DEFAULT_LEVELS = Array.from({length: 19}, (_, i) => (i + 1) / 20);
 
 /** @param credibilities the level of the smallest region that holds each true θ. */
 function summarize(expected: number[], credibilities: number[]): CoverageResult {
@@ -63,7 +58,7 @@ export async function tarp(
 ): Promise<CoverageResult> {
   const where = 'tarp';
   const trials = await Trials.read(where, data, options, ['levels', 'references']);
-  const levels = readLevels(where, options.levels);
+  const levels = readLevels(where, options.levels ?? DEFAULT_LEVELS);
   const {theta, rng} = trials;
   const another = (i: number) => theta[(i + 1 + rng.integer(theta.length - 1)) % theta.length];
   const references = options.references
@@ -106,7 +101,7 @@ export async function expectedCoverage(
 ): Promise<CoverageResult> {
   const where = 'expectedCoverage';
   const trials = await Trials.read(where, data, options, ['levels']);
-  const levels = readLevels(where, options.levels);
+  const levels = readLevels(where, options.levels ?? DEFAULT_LEVELS);
   if (typeof posterior?.logProb !== 'function') {
     refuse(where, 'the posterior', 'an object with sample and logProb methods', posterior);
   }

@@ -6,7 +6,7 @@ import {Rng} from '../../random/rng';
 import {resolveSeed} from '../../random/seed';
 import {readPairs, readPoints, type SimulationData} from '../input';
 import {rowOf, toRows} from '../network/matrix';
-import {checkRows} from '../simulate';
+import {checkRows} from '../sample-options';
 import {warner, type Warn, type WarningOptions} from '../warnings';
 
 /** What the checks need of a posterior. Any object of this form will do. */
@@ -21,7 +21,7 @@ export interface CheckOptions extends Controls, WarningOptions {
 }
 
 /** One simulation, with draws from its posterior. */
-export interface Trial {
+interface Trial {
   index: number;
   truth: number[];
   x: NestedNumbers;

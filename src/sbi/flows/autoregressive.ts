@@ -8,7 +8,7 @@ const LIMIT = 1e9;
 
 const clamp = (value: number) => Math.max(-LIMIT, Math.min(LIMIT, value));
 
-export interface StepShape {
+interface StepShape {
   dimensions: number;
   features: number;
   hiddenUnits: readonly number[];

@@ -25,7 +25,7 @@ export interface LearnedContext {
   finish(weights: Float32Array): void;
 }
 
-export interface FitJob {
+interface FitJob {
   where: string;
   /** What the values are called in messages. */
   name: string;

@@ -4,7 +4,7 @@ import {
   checkLevel,
   checkNonNegative,
   checkPositive,
-  numberCheck,
+  integerCheck,
 } from '../../checks/options';
 import {CONTROLS, type Controls} from '../../checks/progress';
 import {resolveSeed} from '../../random/seed';
@@ -41,17 +41,18 @@ export const FLOW_OPTIONS = [
   ...['learningRate', 'weightDecay', 'validationSplit', 'seed', ...CONTROLS],
 ];
 
-export const countUpTo = (most: number) =>
-  numberCheck(`an integer from 1 to ${most}`, (v) => Number.isInteger(v) && v >= 1 && v <= most);
-
 export const LIMITS = {transforms: 32, hiddenUnits: 1024, bins: 64};
 
 function readLayout(where: string, options: FlowOptions) {
   return {
     flow: checkChoice(where, 'flow', options.flow ?? 'spline', ['spline', 'maf']),
-    transforms: countUpTo(LIMITS.transforms)(where, 'transforms', options.transforms ?? 4),
-    hiddenUnits: countUpTo(LIMITS.hiddenUnits)(where, 'hiddenUnits', options.hiddenUnits ?? 64),
-    bins: countUpTo(LIMITS.bins)(where, 'bins', options.bins ?? 8),
+    transforms: integerCheck(1, LIMITS.transforms)(where, 'transforms', options.transforms ?? 4),
+    hiddenUnits: integerCheck(1, LIMITS.hiddenUnits)(
+      where,
+      'hiddenUnits',
+      options.hiddenUnits ?? 64,
+    ),
+    bins: integerCheck(1, LIMITS.bins)(where, 'bins', options.bins ?? 8),
   };
 }
 

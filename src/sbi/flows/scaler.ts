@@ -1,5 +1,5 @@
 import {average, sorted} from '../../math/statistics';
-import {zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {columnOf, zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
 
 /**
  * How one column is standardised: (u − mean) / std, where u is the value itself, or
@@ -51,12 +51,6 @@ function chooseSquash(values: Float64Array): Scale['squash'] {
     }
   }
   return best;
-}
-
-export function columnOf({values, rows, width}: Matrix64, column: number): Float64Array {
-  const picked = new Float64Array(rows);
-  for (let row = 0; row < rows; row++) picked[row] = values[row * width + column];
-  return picked;
 }
 
 /** One scale a column. Long tails, such as those of counts and rates, are drawn in unless `plain`. */

@@ -19,6 +19,18 @@ export function rowOf<V extends Float32Array | Float64Array>(matrix: Matrix<V>, 
   return matrix.values.subarray(row * matrix.width, (row + 1) * matrix.width) as V;
 }
 
+export function columnOf({values, rows, width}: Matrix | Matrix64, column: number): Float64Array {
+  const picked = new Float64Array(rows);
+  for (let row = 0; row < rows; row++) picked[row] = values[row * width + column];
+  return picked;
+}
+
+export function withoutColumns(matrix: Matrix64, ignored: readonly number[]): Matrix64 {
+  const skip = new Set(ignored);
+  const values = matrix.values.filter((_, i) => !skip.has(i % matrix.width));
+  return {values, rows: matrix.rows, width: matrix.width - skip.size};
+}
+
 export function fromRows(rows: readonly ArrayLike<number>[]): Matrix64 {
   const matrix = zeros64(rows.length, rows[0].length);
   rows.forEach((row, i) => matrix.values.set(row, i * matrix.width));

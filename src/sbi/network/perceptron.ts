@@ -14,7 +14,7 @@ interface Layer {
 }
 
 /** Whether a layer's unit reads one of its inputs. */
-export type Connectivity = (layer: number, input: number, unit: number) => boolean;
+type Connectivity = (layer: number, input: number, unit: number) => boolean;
 
 /** What a forward pass keeps for the backward pass. */
 export type Tape = {input: Float32Array; slopes?: Float32Array}[];

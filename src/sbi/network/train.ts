@@ -8,14 +8,14 @@ export type Objective = (
   gradient?: Float32Array,
 ) => number;
 
-export interface Hooks {
+interface Hooks {
   /** Awaited after every step, so that a long epoch can be cancelled. */
   afterBatch(history: History): Promise<void>;
   /** Called when the weights just validated are the best so far. */
   onBest?(): void;
 }
 
-export interface Schedule {
+interface Schedule {
   epochs: number;
   patience: number;
   batchSize: number;

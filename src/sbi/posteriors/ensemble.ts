@@ -4,11 +4,11 @@ import {entropy, logSumExp, softmax} from '../../math/special';
 import {average, sampleMoments} from '../../math/statistics';
 import {Rng} from '../../random/rng';
 import {encode, type Saved} from '../encoding';
+import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
 import type {Warn, WarningOptions} from '../warnings';
 import type {ObservationCheck} from './domain';
 import {LikelihoodPosterior} from './likelihood-posterior';
-import {readSampleOptions, readWarningOptions} from './posterior';
-import type {Posterior, SampleOptions} from './posterior';
+import type {Posterior} from './posterior';
 
 /** How far the members of an ensemble differ at one observation. */
 export interface Disagreement {

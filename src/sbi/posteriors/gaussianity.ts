@@ -2,7 +2,7 @@ import {dot} from '../../math/linalg';
 import {chiSquareCdf} from '../../math/special';
 import {average} from '../../math/statistics';
 import {fitRegression} from '../flows/regression';
-import {rowOf, type Matrix} from '../network/matrix';
+import {columnOf, rowOf, type Matrix} from '../network/matrix';
 
 /** How far the whitened residuals are from N(0, I). The lists have an entry for each feature used. */
 export interface Gaussianity {
@@ -54,7 +54,7 @@ function testJointly(white: Matrix) {
 /** @param terms the functions of θ that the variance is suspected to follow. */
 export function checkGaussianity(white: Matrix, terms: Matrix): Gaussianity {
   const columns = Array.from({length: white.width}, (_, j) =>
-    testColumn(Float64Array.from(white.values.filter((_, i) => i % white.width === j)), terms),
+    testColumn(columnOf(white, j), terms),
   );
   const tests = [
     ...columns.flatMap((column, j) =>

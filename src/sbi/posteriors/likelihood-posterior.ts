@@ -1,19 +1,19 @@
 import type {Data} from '../../checks/data';
-import {checkOptions, numberCheck, show} from '../../checks/options';
+import {checkOptions, integerCheck, show} from '../../checks/options';
 import {CONTROLS} from '../../checks/progress';
 import {Rng} from '../../random/rng';
 import {encode, type Saved} from '../encoding';
 import {readPoints} from '../input';
-import {fromRows, rowOf, toRows, type Matrix64} from '../network/matrix';
+import {fromRows, rowOf, toRows, withoutColumns, type Matrix64} from '../network/matrix';
 import {checkPrior, MarginalsPrior, type Prior} from '../priors';
+import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
 import {mix, type Evaluate} from '../sampling/moves';
 import {temper} from '../sampling/tempering';
 import {Support} from '../support';
 import type {WarningOptions} from '../warnings';
 import {firstBeyond, type ObservationCheck, type Range} from './domain';
 import {observe, type Observer} from './observer';
-import {readSampleOptions, readWarningOptions} from './posterior';
-import type {DataReport, Posterior, SampleOptions} from './posterior';
+import type {DataReport, Posterior} from './posterior';
 
 export interface Likelihood {
   readonly state: object;
@@ -34,16 +34,7 @@ export interface ChainOptions extends SampleOptions {
   chains?: number;
 }
 
-const checkChains = numberCheck(
-  'an integer from 50 to 100000',
-  (value) => Number.isInteger(value) && value >= 50 && value <= 100_000,
-);
-
-export function withoutColumns(matrix: Matrix64, ignored: readonly number[]): Matrix64 {
-  const skip = new Set(ignored);
-  const values = matrix.values.filter((_, i) => !skip.has(i % matrix.width));
-  return {values, rows: matrix.rows, width: matrix.width - skip.size};
-}
+const checkChains = integerCheck(50, 100_000);
 
 /** The posterior that `nle` and `syntheticLikelihood` return: a prior times a learned likelihood. */
 export class LikelihoodPosterior<Report extends DataReport = DataReport> implements Posterior {

@@ -19,7 +19,7 @@ import {
 import {ensemble} from './ensemble';
 import {countMonomials, GaussianLikelihood, type GaussianState} from './gaussian-likelihood';
 import {LikelihoodPosterior, type LikelihoodState} from './likelihood-posterior';
-import {NpePosterior, type NpeState} from './npe';
+import {NpePosterior, type NpeState} from './npe-posterior';
 import type {Observer} from './observer';
 import type {DataReport, Posterior} from './posterior';
 

@@ -1,24 +1,18 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Data} from '../../checks/data';
 import {checkOptions, show} from '../../checks/options';
 import {Pacer} from '../../checks/progress';
-import {Rng} from '../../random/rng';
-import {encode, type Saved} from '../encoding';
-import {CHUNK, FlowDensity, type DensityState} from '../flows/density';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
-import {readPoints, type Pairs, type SimulationData} from '../input';
-import {rowOf, sliceRows, toRows, type Matrix64} from '../network/matrix';
-import type {History} from '../network/train';
+import type {Pairs, SimulationData} from '../input';
+import {rowOf, sliceRows, type Matrix64} from '../network/matrix';
 import type {Prior} from '../priors';
-import {Support} from '../support';
+import type {Support} from '../support';
 import {warner, type Warn, type WarningOptions} from '../warnings';
-import {rangeOf, type ObservationCheck} from './domain';
+import {rangeOf} from './domain';
 import {Embedding} from './embedding';
 import {checkNetwork} from './network';
-import {fitObserver, observe, type Observer} from './observer';
-import {readSampleOptions, readWarningOptions} from './posterior';
-import type {DataReport, Posterior, SampleOptions} from './posterior';
+import {NpePosterior} from './npe-posterior';
+import {fitObserver, type Observer} from './observer';
 import {readTrainingData, reportIgnored} from './training-data';
 
 export interface NpeOptions extends FlowOptions, WarningOptions {
@@ -29,63 +23,6 @@ export interface NpeOptions extends FlowOptions, WarningOptions {
   embedding?: tfl.LayersModel;
   /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
   summary?: tfl.LayersModel;
-}
-
-export interface NpeState {
-  bounds: Support['bounds'];
-  observer: Observer;
-  density: DensityState;
-  training: DataReport & History;
-}
-
-/** The posterior that `npe` returns: a flow over θ, with a normalised density. */
-export class NpePosterior implements Posterior {
-  readonly dimensions: number;
-  /** The losses are −ln q(θ | x) in nats, in the parameters' own units. */
-  readonly training: DataReport & History;
-  private readonly support: Support;
-  private readonly density: FlowDensity;
-
-  constructor(private readonly state: NpeState) {
-    this.dimensions = state.density.scales.length;
-    this.training = state.training;
-    this.support = new Support('posterior', state.bounds, this.dimensions);
-    this.density = new FlowDensity(state.density);
-  }
-
-  async sample(x: Data | number, options: SampleOptions = {}): Promise<number[][]> {
-    const where = 'posterior.sample';
-    const {count, seed, warn, pacer} = readSampleOptions(where, options);
-    const {features} = await observe(where, this.state.observer, x, warn);
-    const rng = new Rng(seed, 'npe');
-    const samples: number[][] = [];
-    while (samples.length < count) {
-      const free = this.density.sample(features, Math.min(CHUNK, count - samples.length), rng);
-      samples.push(...toRows(this.support.constrain(free)));
-      await pacer.report({stage: 'sampling', done: samples.length, total: count});
-    }
-    return samples;
-  }
-
-  async logProb(thetas: Data, x: Data | number, options: WarningOptions = {}): Promise<number[]> {
-    const where = 'posterior.logProb';
-    const warn = readWarningOptions(where, options);
-    const theta = readPoints(where, 'thetas', thetas, this.dimensions);
-    const {features} = await observe(where, this.state.observer, x, warn);
-    const free = this.support.unconstrain(theta);
-    const jacobians = this.support.logJacobians(free);
-    return Array.from(this.density.logProb(free, features), (value, row) =>
-      this.support.box.contains(rowOf(theta, row)) ? value - jacobians[row] : -Infinity,
-    );
-  }
-
-  async checkObservation(x: Data | number): Promise<ObservationCheck> {
-    return (await observe('posterior.checkObservation', this.state.observer, x)).check;
-  }
-
-  toJSON(): Saved {
-    return encode('npe', this.state);
-  }
 }
 
 function checkInside(theta: Matrix64, {box}: Support): void {

@@ -1,17 +1,8 @@
 import type {Data} from '../../checks/data';
-import {checkOptions} from '../../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
-import {resolveSeed} from '../../random/seed';
 import type {Saved} from '../encoding';
-import {checkRows} from '../simulate';
-import {warner, type WarningOptions} from '../warnings';
+import type {SampleOptions} from '../sample-options';
+import type {WarningOptions} from '../warnings';
 import type {ObservationCheck} from './domain';
-
-export interface SampleOptions extends Controls, WarningOptions {
-  /** The number of draws. Default 1000. */
-  count?: number;
-  seed?: number;
-}
 
 /** p(θ | x) for any x. It holds no tensors, so it needs no `dispose`. */
 export interface Posterior {
@@ -35,19 +26,4 @@ export interface DataReport {
   failed: number;
   /** The features that say nothing about θ: constant ones and, for a likelihood, redundant ones. */
   ignoredFeatures: number[];
-}
-
-export function readSampleOptions(where: string, options: SampleOptions, more: string[] = []) {
-  checkOptions(where, options, ['count', 'seed', 'onWarning', ...more, ...CONTROLS]);
-  return {
-    count: checkRows(where, 'count', options.count ?? 1000),
-    seed: resolveSeed(where, options.seed),
-    warn: warner(where, options),
-    pacer: new Pacer(where, options),
-  };
-}
-
-export function readWarningOptions(where: string, options: WarningOptions) {
-  checkOptions(where, options, ['onWarning']);
-  return warner(where, options);
 }

@@ -24,7 +24,7 @@ function resample(particles: Particle[], weights: number[], rng: Rng): Particle[
   });
 }
 
-export interface Tempered {
+interface Tempered {
   particles: Particle[];
   /** ln ∫ prior · likelihood. */
   logEvidence: number;
