@@ -3,7 +3,7 @@ import {normalCdf} from '../../src/math/special';
 import {Rng} from '../../src/random/rng';
 import {uniformityPValue} from '../../src/sbi/diagnostics/uniformity';
 import {expectClose} from '../support/close';
-import {gaussian, share, simulate} from './models';
+import {BRIEF, gaussian, listening, share, simulate} from './models';
 
 function draw(distribution, count, seed) {
   const rng = new Rng(seed);
@@ -35,6 +35,25 @@ describe.each(['sbc', 'tarp', 'expectedCoverage'])('%s', (name) => {
   test.each([{width: 0.6}, {width: 1.6}, {bias: 0.7}])('flags %j', async (flaws) =>
     expect((await check(flaws)).passed).toBe(false),
   );
+
+  test('takes a flow as the posterior', async () => {
+    const {theta, x} = await simulate(gaussian, 1000, 2);
+    const flow = await sbi.fitFlow(theta, x, BRIEF);
+    const fresh = await simulate(gaussian, 40, 3);
+    expect((await sbi[name](flow, fresh, {samples: 20, seed: 1})).passed).toBe(true);
+  });
+
+  test('10 invalid simulations in 100 leave 90 aligned pairs, and are reported', async () => {
+    const {theta, x} = await simulate(gaussian, 100);
+    const good = (_, i) => i % 10 !== 0;
+    const spoilt = {theta, x: x.map((row, i) => (good(row, i) ? row : [NaN, 0]))};
+    const clean = {theta: theta.filter(good), x: x.filter(good)};
+    const {warnings, options} = listening();
+    expect(await sbi[name](posterior(), spoilt, {seed: 1, ...options})).toEqual(
+      await sbi[name](posterior(), clean, {seed: 1}),
+    );
+    expect(warnings).toEqual([expect.stringContaining('10 of 100 simulations')]);
+  });
 
   test('refuses bad input', async () => {
     await expect(sbi[name]({}, data)).rejects.toThrow('the posterior must be');

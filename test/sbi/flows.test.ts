@@ -131,6 +131,13 @@ describe.each(['maf', 'spline'])('%s', (flow) => {
       expect(await loaded.sample(given, options)).toEqual(await fitted.sample(given, options));
     });
 
+    test('a long draw can be cancelled', async () => {
+      const controller = new AbortController();
+      const onProgress = () => controller.abort(new Error('enough'));
+      const options = {count: 1e7, signal: controller.signal, onProgress};
+      await expect(fitted.sample(given, options)).rejects.toThrow('enough');
+    });
+
     test('values far outside the data have a finite density', async () => {
       const logProb = await fitted.logProb([[1e30, -1e30]], [-1e30]);
       const samples = await fitted.sample([1e30], {count: 20, seed: 1});

@@ -2,12 +2,11 @@ import type {Data} from '../../checks/data';
 import {checkOptions} from '../../checks/options';
 import {Pacer} from '../../checks/progress';
 import {Rng} from '../../random/rng';
-import {resolveSeed} from '../../random/seed';
 import {decode, encode, type Saved} from '../encoding';
 import {readMatrix, readPoints} from '../input';
 import {toRows} from '../network/matrix';
 import type {History} from '../network/train';
-import {checkRows} from '../sample-options';
+import {readSampleOptions, type SampleOptions} from '../sample-options';
 import {checkSaved, record} from '../schema';
 import {FlowDensity} from './density';
 import {fitDensity} from './fit';
@@ -37,20 +36,18 @@ export class ConditionalFlow {
   }
 
   /** `[count][D]` draws for one context. `count` is 1000 by default. */
-  async sample(context: Data, options: {count?: number; seed?: number} = {}): Promise<number[][]> {
+  async sample(context: Data, options: SampleOptions = {}): Promise<number[][]> {
     const where = 'flow.sample';
-    checkOptions(where, options, ['count', 'seed']);
-    const count = checkRows(where, 'count', options.count ?? 1000);
-    const given = readPoints(
-      where,
-      'context',
-      context,
-      this.density.state.architecture.contextWidth,
-    );
+    const {count, seed, pacer} = readSampleOptions(where, options);
+    const {contextWidth} = this.density.state.architecture;
+    const given = readPoints(where, 'context', context, contextWidth);
     if (given.rows !== 1) throw new Error(`${where}: context must be one row, got ${given.rows}.`);
-    return toRows(
-      this.density.sample(given, count, new Rng(resolveSeed(where, options.seed), 'draws')),
-    );
+    const samples: number[][] = [];
+    for (const drawn of this.density.sample(given, count, new Rng(seed, 'draws'))) {
+      samples.push(...toRows(drawn));
+      await pacer.report({stage: 'sampling', done: samples.length, total: count});
+    }
+    return samples;
   }
 
   /** Plain data for `flowFromJSON`. `JSON.stringify(flow)` calls it. */

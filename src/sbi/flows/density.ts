@@ -1,11 +1,11 @@
 import type {Rng} from '../../random/rng';
-import {broadcast, sliceRows, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {broadcast, sliceRows, type Matrix, type Matrix64} from '../network/matrix';
 import {Flow, type Architecture} from './flow';
 import {color, whiten, whiteningLogDeterminant, type Regression} from './regression';
 import {logSlope, restore, standardize, type Scale} from './scaler';
 
 /** Rows go through the networks so many at a time, to stay in the processor's cache. */
-export const CHUNK = 256;
+const CHUNK = 256;
 
 /** What takes values in users' units to the white residuals that the flow describes. */
 export interface Preparation {
@@ -56,18 +56,15 @@ export class FlowDensity {
     return result.map((value, row) => value + jacobians[row % values.rows]);
   }
 
-  sample(context: Matrix64, count: number, rng: Rng): Matrix64 {
+  /** Draws for one row of context, a chunk at a time, so that the caller can pause between them. */
+  *sample(context: Matrix64, count: number, rng: Rng): Generator<Matrix64> {
     const {scales, contextScales, regression, weights} = this.state;
     const given = standardize(contextScales, context);
     const width = scales.length;
-    const samples = zeros64(count, width);
     for (let start = 0; start < count; start += CHUNK) {
       const rows = Math.min(CHUNK, count - start);
       const noise = {values: rng.normals(rows * width), rows, width};
-      const white = this.flow.fromNoise(weights, noise, chunk(given, start));
-      const drawn = restore(scales, color(regression, white, chunk(given, start)));
-      samples.values.set(drawn.values, start * width);
+      yield restore(scales, color(regression, this.flow.fromNoise(weights, noise, given), given));
     }
-    return samples;
   }
 }

@@ -1,7 +1,7 @@
 import type {Data} from '../../checks/data';
 import {Rng} from '../../random/rng';
 import {encode, type Saved} from '../encoding';
-import {CHUNK, FlowDensity, type DensityState} from '../flows/density';
+import {FlowDensity, type DensityState} from '../flows/density';
 import {readPoints} from '../input';
 import {rowOf, toRows} from '../network/matrix';
 import type {History} from '../network/train';
@@ -38,10 +38,8 @@ export class NpePosterior implements Posterior {
     const where = 'posterior.sample';
     const {count, seed, warn, pacer} = readSampleOptions(where, options);
     const {features} = await observe(where, this.state.observer, x, warn);
-    const rng = new Rng(seed, 'npe');
     const samples: number[][] = [];
-    while (samples.length < count) {
-      const free = this.density.sample(features, Math.min(CHUNK, count - samples.length), rng);
+    for (const free of this.density.sample(features, count, new Rng(seed, 'npe'))) {
       samples.push(...toRows(this.support.constrain(free)));
       await pacer.report({stage: 'sampling', done: samples.length, total: count});
     }
