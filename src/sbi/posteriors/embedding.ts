@@ -1,5 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
+import {checkTrainable} from '../../kernels';
+import {layersOf} from '../../layers/walk';
 import type {LearnedContext} from '../flows/fit';
 import {fitScales, standardize, type Scale} from '../flows/scaler';
 import {pickRows, sliceRows, type Matrix, type Matrix64} from '../network/matrix';
@@ -35,6 +37,9 @@ export class Embedding implements LearnedContext {
     x: Matrix64,
     private readonly shape: number[],
   ) {
+    if (model.trainableWeights.length > 0) {
+      checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
+    }
     const channels = inputShapeOf(model, shape).at(-1) ?? 1;
     this.scales = fitScales(
       {values: x.values, rows: x.values.length / channels, width: channels},
