@@ -53,6 +53,16 @@ test('members of different kinds agree on an easy problem, warn once, and reload
   expect((await mixture.checkObservation([9, 0])).outside).toBe(true);
 });
 
+test('a prior given on loading goes to the likelihoods, and is refused if there are none', async () => {
+  const data = await simulate(gaussian, 200);
+  const flow = await sbi.npe(gaussian.prior, data, BRIEF);
+  const likelihood = await sbi.syntheticLikelihood(gaussian.prior, data);
+  const prior = sbi.boxUniform([0, 0], [1, 1]);
+  const load = (members) => sbi.posteriorFromJSON(sbi.ensemble(members).toJSON(), {prior});
+  expect(load([flow, likelihood]).members[1].prior).toBe(prior);
+  expect(() => load([flow, flow])).toThrow('fixed by its training');
+});
+
 test('members that do not belong together are refused', async () => {
   expect(() => sbi.ensemble([fixed(0)])).toThrow('two or more');
   expect(() => sbi.ensemble([fixed(0), folded.prior])).toThrow('the dimensions of member 1');

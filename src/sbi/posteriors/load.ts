@@ -116,8 +116,11 @@ function loadLikelihood(where: string, saved: Saved, {prior}: LoadOptions): Like
 function load(where: string, saved: Saved, options: LoadOptions): Posterior {
   if (saved.kind === 'ensemble') {
     checkSaved(where, record({members: list(record({kind: oneOf(...KINDS)}))}), saved);
-    const own = ({kind}: Saved) => (kind === 'npe' ? {} : options);
-    return ensemble((saved.members as Saved[]).map((member) => load(where, member, own(member))));
+    const members = saved.members as Saved[];
+    // A prior is for the likelihoods. Where there are none, an npe member refuses it.
+    const isMixed = members.some(({kind}) => kind !== 'npe');
+    const own = ({kind}: Saved) => (kind === 'npe' && isMixed ? {} : options);
+    return ensemble(members.map((member) => load(where, member, own(member))));
   }
   checkSaved(where, COMMON, saved);
   return (saved.kind === 'npe' ? loadNpe : loadLikelihood)(where, saved, options);
