@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import {packedSize} from '../gaussian/layout';
 import {rowSize, type Feeds} from '../layers/feeds';
 import {Sampler, type Models, type SampleOptions} from './sampler';
 
@@ -26,6 +27,11 @@ export async function sample(
   const sampler = new Sampler('sample', models, options);
   const xs = await sampler.read(x);
   const [rows] = xs[0].shape;
+  // Open axes count as 1 here, and are checked again once the model has run.
+  const {head, members} = sampler;
+  const known = members[0].outputs[0].shape.slice(1).map((size) => size ?? 1);
+  if (head) known[known.length - 1] = packedSize(head.dimensions);
+  checkSize('sample', [sampler.draws, rows, ...known], MAX_VALUES);
   let shape: number[] = [];
   let values = new Float32Array();
   for await (const outputs of sampler.onRows(xs)) {

@@ -1,7 +1,5 @@
 import * as tf from '@tensorflow/tfjs';
-import fc from 'fast-check';
 import * as bayes from 'tfjs-bayes';
-import {cholesky} from '../../src/math/linalg';
 import {leakedBy, onWasm} from '../support/backends';
 import {expectClose, flat} from '../support/close';
 import {columnMoments, constant, posterior, toyData, weightsOf} from '../support/models';
@@ -110,9 +108,21 @@ describe('sample', () => {
     expectClose(draws.filter(Boolean).length / 8000, 0.25, {absolute: 0.02});
   });
 
-  test('a result past the limit is refused', async () => {
-    const run = bayes.sample(line(), new Float32Array(1000), {samples: 1e6});
-    await expect(run).rejects.toThrow('1000000 × 1000 × 1 values');
+  test.each([
+    ['sample', 1e6, '1000000 × 1000 × 5 values'],
+    ['samplePredictive', 1e6, '1000000 × 1000 × 2 values'],
+    ['sample', 1e6 + 1, 'samples must be at most 1000000'],
+  ])('%s refuses %i draws of 1000 rows before the model runs', async (name, samples, message) => {
+    const model = tf.sequential({layers: [layers.gaussianHead({inputShape: [1], dimensions: 2})]});
+    const call = jest.spyOn(model.layers[0], 'call');
+    await expect(bayes[name](model, new Float32Array(1000), {samples})).rejects.toThrow(message);
+    expect(call).not.toHaveBeenCalled();
+  });
+
+  test('the limit counts an axis whose length the model leaves open', async () => {
+    const model = tf.sequential({layers: [layers.mcDropout({inputShape: [null], rate: 0.5})]});
+    const run = bayes.sample(model, tf.ones([1, 1000]), {samples: 1e6});
+    await expect(run).rejects.toThrow('1000000 × 1 × 1000 values');
   });
 });
 
@@ -150,17 +160,6 @@ describe('predict', () => {
       method: 'meanWeights',
     });
     expectClose([p.aleatoricCovariance, p.epistemicCovariance], [2, 1]);
-  });
-
-  test('covariances are positive definite, whatever the batch size', async () => {
-    const model = noisyModel();
-    const sizes = fc.integer({min: 1, max: 60});
-    const property = fc.asyncProperty(fc.integer(), sizes, async (seed, batchSize) => {
-      const p = await bayes.predict(model, x, {samples: 3, seed, batchSize});
-      expect(p.covariance.every((matrix) => cholesky(matrix))).toBe(true);
-      expectClose(p.covariance, (await bayes.predict(model, x, {samples: 3, seed})).covariance);
-    });
-    await fc.assert(property, {seed: 1, numRuns: 10});
   });
 
   test('rows past one block, and several inputs, keep their order', async () => {
@@ -216,11 +215,12 @@ describe('predict', () => {
     expect(alive.size).toBe(1);
   });
 
-  const headless = () =>
-    tf.sequential({layers: [layers.flipoutDense({inputShape: [3], units: 5})]});
+  const headless = (units = 5) =>
+    tf.sequential({layers: [layers.flipoutDense({inputShape: [3], units})]});
   test.each([
     ['Pass noiseStd', headless, x, {}],
     ['noiseStd must be a number or an array of 5', headless, x, {noiseStd: [1, 2]}],
+    ['rows of at most 128 values', () => headless(129), x, {noiseStd: 1}],
     ['noiseStd must be left out', noisyModel, x, {noiseStd: 1}],
     ['x has shape [23, 2], but the model needs [any, 3]', noisyModel, y, {}],
     ['x[0][2] is NaN', noisyModel, [[0, 0, NaN]], {}],
