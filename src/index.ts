@@ -1,4 +1,5 @@
 export {accelerate} from './kernels';
+export type {Batches} from './checks/batches';
 export type {Data} from './checks/data';
 export type {Controls, Progress} from './checks/progress';
 export {Rng} from './random/rng';
@@ -14,12 +15,17 @@ export {Standardize, type StandardizeArgs} from './layers/standardize';
 export {klDivergence, setKlScale, type KlScale} from './layers/kl';
 export type {Feeds} from './layers/feeds';
 export type {WeightPrior} from './layers/prior';
+export type {RenormSchedule} from './layers/renorm-schedule';
 export {losses, metrics} from './gaussian/losses';
 
 export * as callbacks from './training/callbacks';
 export {fit, type FitOptions} from './training/fit';
 export {fitDataset, type FitDatasetOptions} from './training/fit-dataset';
 export {fitEnsemble, type FitEnsembleOptions, type FittedEnsemble} from './training/ensemble';
+export type {MemberBuilder} from './training/ensemble';
+export type {TrainingData} from './training/examples';
+export type {EarlyStopping, EarlyStoppingArgs} from './training/early-stopping';
+export type {KlAnnealingArgs} from './training/schedules';
 export {toBayesian, type ToBayesianOptions} from './convert/to-bayesian';
 
 export {decompose} from './prediction/decompose';
@@ -41,5 +47,7 @@ export type {ClassificationScores} from './evaluation/classification-scores';
 export {conformalSets, fitConformalSets, type SetCalibration} from './evaluation/conformal-sets';
 export {coverage, marginalCoverage, reliability} from './evaluation/coverage';
 export type {CoverageOptions, Reliability} from './evaluation/coverage';
+export type {ClassProbabilities} from './evaluation/labels';
+export type {Gaussians} from './evaluation/residuals';
 export {regressionScores, type RegressionScores} from './evaluation/regression-scores';
 export {sampleCoverage} from './evaluation/sample-coverage';

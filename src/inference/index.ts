@@ -2,4 +2,4 @@ export {advi, type AdviOptions, type Approximation} from './advi';
 export type {Bound} from './bounds';
 export type {ChainReport, Chains} from './report';
 export {hmc, nuts, type HmcOptions, type NutsOptions} from './samplers';
-export type {Target} from './target';
+export type {BatchedTarget, DifferentiatedTarget, Target} from './target';

@@ -2,7 +2,7 @@ export {bandPlot, type BandOptions} from './band';
 export {historyPlot, type HistoryOptions} from './history';
 export {linePlot, type Curve, type LineOptions} from './line';
 export type {DerivedParameter} from './parameters';
-export type {Posterior} from './posterior';
+export type {GaussianPosterior, Posterior, SampledPosterior} from './posterior';
 export {predictionPlot, type PredictionPlotOptions} from './prediction';
 export {rankPlot, type RankOptions} from './rank';
 export {reliabilityPlot, type ReliabilityCurve, type ReliabilityOptions} from './reliability';

@@ -3,15 +3,18 @@ export {simulate, type SimulateOptions, type Simulations, type Simulator} from '
 export type {SimulationData} from './input';
 export type {Saved} from './encoding';
 export type {SampleOptions} from './sample-options';
+export type {WarningOptions} from './warnings';
 
 export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-flow';
 export type {FlowOptions} from './flows/options';
+export type {History} from './network/train';
 
 export {npe, type NpeOptions} from './posteriors/npe';
 export type {NpePosterior} from './posteriors/npe-posterior';
 export {nle, type NleOptions} from './posteriors/nle';
 export {
   syntheticLikelihood,
+  type GaussianReport,
   type SyntheticLikelihoodOptions,
 } from './posteriors/synthetic-likelihood';
 export {ensemble, type Disagreement, type PosteriorEnsemble} from './posteriors/ensemble';
@@ -19,7 +22,7 @@ export {posteriorFromJSON, type LoadOptions} from './posteriors/load';
 export type {ObservationCheck} from './posteriors/domain';
 export type {Gaussianity} from './posteriors/gaussianity';
 export type {ChainOptions, LikelihoodPosterior} from './posteriors/likelihood-posterior';
-export type {Posterior} from './posteriors/posterior';
+export type {DataReport, Posterior} from './posteriors/posterior';
 
 export {c2st, type C2stOptions} from './diagnostics/c2st';
 export {sbc, type SbcResult} from './diagnostics/sbc';
@@ -30,4 +33,4 @@ export {
   type CoverageResult,
   type TarpOptions,
 } from './diagnostics/coverage';
-export type {CheckOptions} from './diagnostics/trials';
+export type {CheckOptions, Sampler} from './diagnostics/trials';
