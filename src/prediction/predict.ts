@@ -7,6 +7,9 @@ import {Sampler, type MethodOption, type Models, type SampleOptions} from './sam
 
 export interface PredictOptions extends SampleOptions, MethodOption, NoiseOption {}
 
+/** About 2 GB of heap. A row takes its matrices' entries, and a margin for the arrays around them. */
+const MOST_ENTRIES = 2 ** 26;
+
 /**
  * The predictive mean and covariance of each row, split into aleatoric and epistemic parts as in
  * `decompose`. Memory does not grow with `samples`.
@@ -24,6 +27,8 @@ export async function predict(
 ): Promise<Prediction> {
   const sampler = new Sampler('predict', models, options, ['method', 'noiseStd']);
   const likelihood = new Likelihood('predict', sampler.head, options.noiseStd);
+  const dimensions = sampler.head?.dimensions ?? sampler.members[0].outputs[0].shape.at(-1) ?? 1;
+  sampler.mostRows = Math.floor(MOST_ENTRIES / (dimensions + 3) ** 2);
   const rows: RunningMoments[] = [];
   for await (const outputs of sampler.on(x)) {
     likelihood.forEach(outputs, ({mean, factor}, row) =>

@@ -59,6 +59,8 @@ export class Sampler {
   readonly seed: number;
   /** Over all members. */
   readonly draws: number;
+  /** Refused before any of the batch that passes it is computed. */
+  mostRows = Infinity;
   private readonly noisy: boolean;
   private readonly pacer: Pacer;
 
@@ -127,6 +129,12 @@ export class Sampler {
     const total = rows * this.draws;
     let [done, seen] = [0, 0];
     for await (const xs of batches) {
+      if (seen + xs[0].shape[0] > this.mostRows) {
+        throw new Error(
+          `${where}: the results of more than ${this.mostRows} rows would not fit in memory. ` +
+            'Pass the rows in parts, with one seed.',
+        );
+      }
       for (const [member, model] of members.entries()) {
         const draws = this.drawsOf(member);
         for await (const outputs of runPlan(model, plans[member], xs, draws, options.batchSize)) {

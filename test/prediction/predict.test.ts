@@ -221,6 +221,12 @@ describe('predict', () => {
     ['Pass noiseStd', headless, x, {}],
     ['noiseStd must be a number or an array of 5', headless, x, {noiseStd: [1, 2]}],
     ['rows of at most 128 values', () => headless(129), x, {noiseStd: 1}],
+    [
+      'more than 3910 rows would not fit',
+      () => headless(128),
+      Array(3911).fill([0, 0, 0]),
+      {noiseStd: 1},
+    ],
     ['noiseStd must be left out', noisyModel, x, {noiseStd: 1}],
     ['x has shape [23, 2], but the model needs [any, 3]', noisyModel, y, {}],
     ['x[0][2] is NaN', noisyModel, [[0, 0, NaN]], {}],
