@@ -1,0 +1,25 @@
+import fs from 'node:fs';
+import {join} from 'node:path';
+import * as bayes from 'tfjs-bayes';
+import {version} from '../../package.json';
+import {onWasm} from '../support/backends';
+import {expectClose} from '../support/close';
+import {answersOf} from './answers';
+
+onWasm();
+const releases = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
+const recorded = (release) =>
+  JSON.parse(fs.readFileSync(join(__dirname, release, 'answers.json'), 'utf8'));
+
+test.each(releases)('the files of %s open whole, and answer as they did', async (release) => {
+  const {configs, numbers} = await answersOf(join(__dirname, release));
+  const then = recorded(release);
+  expect(JSON.parse(JSON.stringify(configs))).toMatchObject(then.configs);
+  for (const [name, values] of Object.entries(then.numbers)) expectClose(numbers[name], values);
+});
+
+test('this version has its files, with a layer of every class', () => {
+  const classes = Object.values(bayes).flatMap((item) => item.className ?? []);
+  expect(classes.length).toBe(Object.keys(bayes.layers).length);
+  expect(recorded(version).configs.map(({name}) => name)).toEqual(expect.arrayContaining(classes));
+});
