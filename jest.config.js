@@ -1,6 +1,8 @@
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
+  // `npm run test:browser` runs these, in Chromium.
+  testPathIgnorePatterns: ['<rootDir>/test/browser/'],
   testEnvironment: '<rootDir>/test/support/environment.js',
   transform: {'\\.(ts|m?js)$': '<rootDir>/test/support/transform.js'},
   // These ship ES modules only.

@@ -1,14 +1,9 @@
-import {readFileSync, writeFileSync} from 'node:fs';
 import {defineConfig} from 'tsup';
+import {buildScriptTag} from './scripts/script-tag';
 
 // d3 ships ES modules only, which the CommonJS build could not load everywhere, so it is bundled.
 const D3 = ['array', 'color', 'contour', 'format', 'interpolate', 'scale', 'time', 'time-format'];
 const BUNDLED = [...D3.map((name) => `d3-${name}`), 'internmap'];
-
-async function writeLicences(): Promise<void> {
-  const notice = (name: string) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`;
-  writeFileSync('dist/THIRD-PARTY-LICENSES.txt', BUNDLED.map(notice).join('\n\n'));
-}
 
 export default defineConfig({
   entry: {
@@ -26,5 +21,5 @@ export default defineConfig({
   clean: true,
   target: 'es2022',
   noExternal: BUNDLED,
-  onSuccess: writeLicences,
+  onSuccess: buildScriptTag,
 });
