@@ -1,9 +1,11 @@
 // A network answers with confidence whatever it is shown. These checks ask whether a map could have
-// come from the simulator at all, and each fails a simulated map about once in a million.
+// come from the simulator at all, and each is set far out in the tail of simulated maps.
 import chiSquareQuantile from '@stdlib/stats-base-dists-chisquare-quantile';
+import {deviation, mean} from 'd3-array';
 import {fitBands, regress} from '../sky/band-fit';
 import type {Bands} from '../sky/bands';
 import type {FlatSky} from '../sky/flat-sky';
+import {inputGains} from '../sky/preprocessing';
 
 const LEVEL = 1 - 1e-6;
 /** Inside the prior, a map's power is within a factor of 4 of that at the centre. */
@@ -12,11 +14,14 @@ const MAX_POWER_RATIO = 10;
 const MAX_EDGE_STEP = 3;
 /** As a share of the power at the spectrum's end. Less does not move an estimate. */
 const MAX_NOISE = 0.01;
+/** In pixels. The log of a whitened tile's power scatters by about 0.1, and a mask raises that. */
+const [TILE, MAX_TILE_SCATTER] = [16, 0.14];
 
-function checkUnits(level: number): string | undefined {
-  if (Math.abs(level) <= Math.log(MAX_POWER_RATIO)) return undefined;
-  const factor = Math.exp(level / 2).toPrecision(2);
-  return `has ${factor} times the usual amplitude. It must be in μK, and not smoothed.`;
+function checkUnits(modes: Float32Array, bands: Bands): string | undefined {
+  const ratio = mean(bands.average(bands.rings.measure(modes)))!;
+  if (ratio <= MAX_POWER_RATIO && ratio >= 1 / MAX_POWER_RATIO) return undefined;
+  const factor = Math.sqrt(ratio).toPrecision(2);
+  return `has ${factor} times the usual amplitude. It must be in μK.`;
 }
 
 /** Compares the step across each pair of opposite edges with that between neighbours inside. */
@@ -32,11 +37,22 @@ function checkEdges(map: Float32Array, {size}: FlatSky): string | undefined {
       return sum;
     };
     const inside = [0, size / 2, size - 2].reduce((sum, line) => sum + step(line, line + 1), 0) / 3;
-    return step(0, size - 1) > MAX_EDGE_STEP * inside;
+    return Math.abs(Math.log(step(0, size - 1) / inside)) > Math.log(MAX_EDGE_STEP);
   });
   return jumps
-    ? 'is not periodic: its opposite edges do not join, as if cut from a larger sky.'
+    ? 'is not periodic: its edges differ from the rest, as if cut from a larger sky or tapered.'
     : undefined;
+}
+
+function checkEvenness(map: Float32Array, sky: FlatSky): string | undefined {
+  const {size} = sky;
+  const powers = new Float64Array((size / TILE) ** 2);
+  sky.filter(map, inputGains(sky, 'whiten')).forEach((value, pixel) => {
+    const [row, column] = [Math.floor(pixel / size / TILE), Math.floor((pixel % size) / TILE)];
+    powers[(row * size) / TILE + column] += value * value;
+  });
+  if (deviation(powers.map(Math.log))! <= MAX_TILE_SCATTER) return undefined;
+  return 'has uneven power from place to place, as if masked, tapered or holding bright sources.';
 }
 
 /** White noise stays level past the spectrum's end, where a sky with more multipoles goes on falling. */
@@ -53,16 +69,19 @@ function checkNoise(modes: Float32Array, {multipoles}: FlatSky): string | undefi
   return `is noisy: ${(100 * Math.min(1, far / last)).toFixed(0)}% of its power at ℓ = 2450 goes on past ℓ = 2900.`;
 }
 
-function checkSpectrum(modes: Float32Array, bands: Bands): string | undefined {
-  const {rings, counts} = bands;
-  const {residuals, slopes, chiSquare} = fitBands(bands, rings.measure(modes));
-  // A beam takes power in proportion to ℓ². A slight one biases the estimate before χ² can see it.
+type Fit = ReturnType<typeof fitBands>;
+
+/** A beam takes power in proportion to ℓ². A slight one biases the estimate before χ² can see it. */
+function checkBeam({residuals, slopes}: Fit, {counts}: Bands): string | undefined {
   const beam = counts.map((count, band) => (band + 0.5) ** 2 * Math.sqrt(count));
   const withBeam = regress(residuals, [...slopes, beam]);
   const gain = regress(residuals, slopes).leftOver - withBeam.leftOver;
-  if (gain > chiSquareQuantile(LEVEL, 1) && withBeam.coefficients[slopes.length] < 0) {
-    return 'has too little power at high ℓ, as if smoothed by a beam or a pixel window.';
-  }
+  if (gain <= chiSquareQuantile(LEVEL, 1) || withBeam.coefficients[slopes.length] >= 0)
+    return undefined;
+  return 'has too little power at high ℓ, as if smoothed by a beam or a pixel window.';
+}
+
+function checkFit({chiSquare}: Fit, {counts}: Bands): string | undefined {
   if (chiSquare <= chiSquareQuantile(LEVEL, counts.length)) return undefined;
   return `fits no spectrum inside the prior (χ² = ${chiSquare.toFixed(0)} for ${counts.length} bands).`;
 }
@@ -74,11 +93,14 @@ export function findUnlikeness(
   bands: Bands,
 ): string | undefined {
   const {sky} = bands.rings;
-  const [level] = bands.summary(modes);
+  // One fault often fails several checks. This order names its cause best.
+  const plain = checkUnits(modes, bands) ?? checkEdges(map, sky);
+  if (plain) return plain;
+  const fit = fitBands(bands, bands.rings.measure(modes));
   return (
-    checkEdges(map, sky) ??
-    checkUnits(level) ??
+    checkBeam(fit, bands) ??
+    checkEvenness(map, sky) ??
     checkNoise(modes, sky) ??
-    checkSpectrum(modes, bands)
+    checkFit(fit, bands)
   );
 }
