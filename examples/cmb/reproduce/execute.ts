@@ -11,7 +11,12 @@ import {recipeOf, trainRun, type Bench} from './train';
 
 function prepare(preset: Preset, seed: number): Bench {
   const sky = {...preset.sky, seed};
-  const splits = splitMaps(sky, preset.maps);
+  const {training, validation, test} = splitMaps(sky, preset.maps);
+  const splits = {
+    training,
+    validation: validation.first(preset.held.validation),
+    test: test.first(preset.held.test),
+  };
   // Pixels are streamed: those of the paper would take 13 GB.
   if (sky.cells) simulateAhead(Object.values(splits), sky, progressBar());
   return {preset, seed, splits};

@@ -13,12 +13,13 @@ export interface Bench {
 
 export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
   const {network, method, knob} = run;
-  const {stepsPerEpoch, batchSize, learningRate, initialRho, samples} = preset;
+  const {stepsPerEpoch, batchSize, learningRate, samples} = preset;
   return {
-    ...{network, method, stepsPerEpoch, batchSize, learningRate, initialRho, samples},
+    ...{network, method, stepsPerEpoch, batchSize, learningRate, samples},
     ...(drops(method) ? {rate: knob} : {rhoL2: knob}),
     size: inputSize(preset.sky),
     epochs: preset.epochs[run.length],
+    initialRho: preset.initialRho[run.length],
     decaySteps: preset.decaySteps?.[method],
     seed: new bayes.Rng(seed, 'repeat', run.repeat).seed(),
   };

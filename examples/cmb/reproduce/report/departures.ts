@@ -1,7 +1,7 @@
 import {sum} from 'd3-array';
 import {PRESETS, type Preset} from '../presets';
 import type {Results} from '../results';
-import type {Section} from './section';
+import {fixed, type Section} from './section';
 
 const count = (value: number) => value.toLocaleString('en-US');
 
@@ -11,6 +11,7 @@ function describe(preset: Preset): Record<string, string> {
     count(length * (preset.stepsPerEpoch ?? Math.ceil((0.7 * maps) / batchSize)));
   return {
     maps: `${count(maps)} of ${sky.size}² pixels and ${sky.field}°`,
+    'maps to calibrate on, and to score on': `${count(preset.held.validation)} and ${count(preset.held.test)}`,
     'the networks read': sky.cells
       ? `the log of each map’s 2-D power spectrum, in ${sky.cells}² cells`
       : 'pixels',
@@ -18,7 +19,8 @@ function describe(preset: Preset): Record<string, string> {
     'steps for the other runs': steps(epochs.sweep),
     'maps in a step': count(batchSize),
     'learning rate': `${learningRate}, with ${decaySteps ? 'exponential' : 'cosine'} decay`,
-    'ρ starts at': String(initialRho).replace('-', '−'),
+    'ρ starts, for Table I, at': fixed(initialRho.table, 0),
+    'ρ starts, for the other runs, at': fixed(initialRho.sweep, 0),
     'weight draws': count(samples),
   };
 }
