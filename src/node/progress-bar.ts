@@ -13,6 +13,9 @@ function describeLogs(logs: Record<string, number> = {}): string {
     .join('  ');
 }
 
+/** The bar's own rounding would show 598 s as 9m60s. */
+const wholeUnits = (seconds: number) => (seconds > 3600 ? seconds - (seconds % 60) : seconds);
+
 function startBar(total: number): SingleBar {
   const {Format, Presets, SingleBar} = cliProgress;
   const isOpen = total === Infinity;
@@ -23,8 +26,8 @@ function startBar(total: number): SingleBar {
       barsize: 24,
       etaBuffer: 200,
       // The ETA is a placeholder until there is a rate to go by.
-      formatTime: (seconds, options, rounding) =>
-        Number.isFinite(seconds) ? Format.TimeFormat(seconds, options, rounding) : '…',
+      formatTime: (seconds, options) =>
+        Number.isFinite(seconds) ? Format.TimeFormat(wholeUnits(seconds), options, 1) : '…',
       // A log file gets a line now and then, in place of the redrawing.
       noTTYOutput: true,
       notTTYSchedule: 10_000,

@@ -13,3 +13,21 @@ test('each stage gets a bar with an ETA, which ends at 100%', () => {
   expect(text).toMatch(/training .* 100% .* nll 0.5000/);
   expect(text).toMatch(/predicting 7[^]*predicting 9/);
 });
+
+test.each([
+  [598, '9m58s'],
+  [7190, '1h59m'],
+])('an ETA of %i s reads %s', (seconds, shown) => {
+  jest.useFakeTimers();
+  const write = jest.spyOn(process.stderr, 'write').mockImplementation(() => true);
+  const report = progressBar();
+  report({stage: 'training', done: 0, total: seconds + 1});
+  jest.advanceTimersByTime(1000);
+  report({stage: 'training', done: 1, total: seconds + 1});
+  jest.advanceTimersByTime(10_000);
+  const text = write.mock.calls.map(([chunk]) => chunk).join('');
+  report({stage: 'training', done: seconds + 1, total: seconds + 1});
+  write.mockRestore();
+  jest.useRealTimers();
+  expect(text).toContain(`ETA ${shown}`);
+});
