@@ -30,5 +30,7 @@ test('on small maps the exact posterior wins, and a second run keeps what the fi
     ['bands', true],
     ['npe', true],
   ]);
+  // Guessing scores 1.
+  for (const {summedMse} of scores.slice(1)) expect(summedMse).toBeLessThan(0.6);
   expect(fs.readFileSync(join(out, 'posteriors.svg'), 'utf8')).toContain('Exact, by NUTS');
 });

@@ -58,6 +58,7 @@ test.each(['flipout', 'dropout'])(
     const resumed = await train({checkpoint}, ({total}) => steps.push(total));
     expect(new Set(steps)).toEqual(new Set([14]));
     expect(resumed).toEqual(await train({}));
+    expect(await train({checkpoint})).toEqual(resumed);
   },
 );
 

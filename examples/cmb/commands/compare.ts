@@ -1,4 +1,5 @@
 import {join} from 'node:path';
+import {startBackend} from '../backend';
 import {claimFolder, writeJson, writeFile} from '../checkpoint';
 import {choice, integer, number, path, readFlags, type Values} from '../flags';
 import {checkWritable} from '../output';
@@ -6,7 +7,7 @@ import {flags as shared} from './train';
 
 export const usage = `Usage: npm run cmb -- compare [flags]
 
-Scores three learned posteriors and the exact one on the same 20° maps, and plots all four for one
+Scores three learned posteriors and the exact one on simulated 20° maps, and plots all four for one
 map. Each is kept once it is finished, so a second run goes on where the first stopped.`;
 
 const NAMES = ['pixels', 'bands', 'npe', 'exact'] as const;
@@ -40,14 +41,14 @@ export type Settings = Omit<Values<typeof flags>, 'out' | 'only' | 'backend'>;
 export async function run(args: string[]): Promise<void> {
   const {out, only, backend, ...settings} = readFlags(flags, args);
   checkWritable(out);
-  claimFolder(out, settings);
+  const recorded = {...settings, backend: await startBackend(backend)};
+  claimFolder(out, recorded);
 
   const node = await import('tfjs-bayes/node');
   const {mapSet, runEstimator, savedOutcome} = await import('../compare/run');
   const {drawFirstMap, formatScores, scoreOutcomes} = await import('../compare/report');
   const saved = (name: Name) => savedOutcome(name, out);
   const wanted = NAMES.filter((name) => !saved(name) && (only ?? name) === name);
-  await (backend === 'auto' ? node.useFastestBackend() : node.useBackend(backend));
   for (const name of wanted) {
     const bar = node.progressBar();
     await runEstimator(name, settings, out, (progress) =>
@@ -59,7 +60,7 @@ export async function run(args: string[]): Promise<void> {
   const {targets} = mapSet(settings, 'test', settings.testMaps);
   const scores = scoreOutcomes(outcomes, targets);
   console.log(`\n${formatScores(scores)}`);
-  writeJson(join(out, 'results.json'), {version: 1, settings, scores}, 2);
+  writeJson(join(out, 'results.json'), {version: 1, settings: recorded, scores}, 2);
   writeFile(join(out, 'posteriors.svg'), drawFirstMap(outcomes, targets[0]));
   console.log(`\nWrote results.json and posteriors.svg in ${out}`);
 }

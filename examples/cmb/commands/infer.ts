@@ -5,8 +5,9 @@ import {FIELD, readMaps, SIZE} from '../infer/maps';
 export const usage = `Usage: npm run -s cmb -- infer MAPS.npy [--json]
 
 Prints ω_b, ω_cdm and A_s for each map in a NumPy file of shape [${SIZE}, ${SIZE}] or [N, ${SIZE}, ${SIZE}]:
-float32 or float64, in μK, periodic, ${FIELD}° a side, with no noise or beam. A map unlike those gets a
-warning, and the prior in place of an estimate.`;
+float32 or float64, in μK, periodic, ${FIELD}° a side, with no noise or beam. A map that is clearly unlike
+those gets a warning, and the prior in place of an estimate. A beam under 2′, or a field a few percent
+off, can pass for other parameters.`;
 
 export const flags = {
   json: {...toggle, help: 'print a Prediction in physical units, with each map’s warnings'},

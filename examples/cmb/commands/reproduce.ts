@@ -1,4 +1,5 @@
 import {join} from 'node:path';
+import {startBackend} from '../backend';
 import {claimFolder} from '../checkpoint';
 import {choice, integer, path, readFlags} from '../flags';
 import {checkWritable} from '../output';
@@ -41,24 +42,28 @@ export const flags = {
 async function report(path: string, out: string): Promise<void> {
   const results = readResults(path);
   const {writeReport} = await import('../reproduce/report/write');
-  writeReport(results, out);
+  try {
+    writeReport(results, out);
+  } catch (cause) {
+    throw new Error(`No report can be made from ${path}: ${(cause as Error).message}`, {cause});
+  }
   console.log(`Wrote report.html, README.md and figures/ in ${out}`);
 }
 
 export async function run(args: string[]): Promise<void> {
-  const {preset: name, shard, probe: steps, from, seed, backend, ...given} = readFlags(flags, args);
+  const {preset: name, shard, probe: steps, from, seed, ...given} = readFlags(flags, args);
   const out = given.out ?? join('runs', name ?? 'report');
   checkWritable(out);
   if (from && !name) return report(from, out);
   if (from || !name)
     throw new Error(`reproduce needs either --preset (${flags.preset.wanted}) or --from.`);
   const preset = PRESETS[name];
-  if (!steps) claimFolder(out, {name, preset, seed});
 
-  const node = await import('tfjs-bayes/node');
-  const {execute, probe} = await import('../reproduce/execute');
-  await (backend === 'auto' ? node.useFastestBackend() : node.useBackend(backend));
-  if (steps) return probe(steps, preset, seed);
+  const backend = await startBackend(given.backend);
+  if (steps) return (await import('../reproduce/probe')).probe(steps, preset, seed);
+  // Backends round differently, so a run that goes on must keep to one.
+  claimFolder(out, {name, preset, seed, backend});
+  const {execute} = await import('../reproduce/execute');
   const mine = RUNS.filter(
     (run, i) => i % shard.count === shard.index - 1 && !savedOutcome(out, run),
   );
@@ -77,6 +82,7 @@ export async function run(args: string[]): Promise<void> {
     name,
     preset,
     seed,
+    backend,
     spectra,
     runs: Object.fromEntries(runs),
   });

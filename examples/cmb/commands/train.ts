@@ -1,3 +1,4 @@
+import {startBackend} from '../backend';
 import {choice, integer, number, path, readFlags, type Values} from '../flags';
 import {DEFAULT_RATE, METHODS, NETWORKS, TRAITS} from '../networks/options';
 import {checkWritable, writeOutput} from '../output';
@@ -81,10 +82,9 @@ export async function run(args: string[]): Promise<void> {
   checkTogether(settings);
   checkWritable(out);
 
-  // tf.js takes a while to load, so it waits until the flags are known to be good.
+  await startBackend(backend);
   const node = await import('tfjs-bayes/node');
   const {runExperiment} = await import('../experiment');
-  await (backend === 'auto' ? node.useFastestBackend() : node.useBackend(backend));
 
   const {model, results} = await runExperiment(settings, node.progressBar());
   console.log(formatReport(results));

@@ -23,8 +23,9 @@ export function scoreOutcomes(outcomes: Outcomes, targets: number[][]) {
 
 export function formatScores(scores: ReturnType<typeof scoreOutcomes>): string {
   const levels = scores[0].coverage.map(({level}) => `in ${percent(level)}`);
-  const rows = scores.map(({name, summedMse, nll, coverage, fromExact}) => [
+  const rows = scores.map(({name, maps, summedMse, nll, coverage, fromExact}) => [
     ESTIMATORS[name].label,
+    String(maps),
     summedMse.toFixed(4),
     nll.toFixed(2),
     ...coverage.map(({observed}) => percent(observed)),
@@ -32,8 +33,8 @@ export function formatScores(scores: ReturnType<typeof scoreOutcomes>): string {
   ]);
   const distances = Object.keys(scores[0].fromExact ?? {});
   return table([
-    ['', 'summed MSE', 'NLL', ...levels, ...distances],
-    ["the paper's best", ...PAPER_BEST.map(String)],
+    ['', 'maps', 'summed MSE', 'NLL', ...levels, ...distances],
+    ["the paper's best", '10000', ...PAPER_BEST.map(String)],
     ...rows,
   ]);
 }

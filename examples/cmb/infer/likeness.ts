@@ -7,7 +7,8 @@ import type {Bands} from '../sky/bands';
 import type {FlatSky} from '../sky/flat-sky';
 import {inputGains} from '../sky/preprocessing';
 
-const LEVEL = 1 - 1e-6;
+/** The χ² that a simulated map passes once in a million, and for a beam, one-sided, in 100,000. */
+const [LEVEL, BEAM_LEVEL] = [1 - 1e-6, 1 - 2e-5];
 /** Inside the prior, a map's power is within a factor of 4 of that at the centre. */
 const MAX_POWER_RATIO = 10;
 /** On a periodic map this ratio is 1, give or take 0.2. */
@@ -71,12 +72,12 @@ function checkNoise(modes: Float32Array, {multipoles}: FlatSky): string | undefi
 
 type Fit = ReturnType<typeof fitBands>;
 
-/** A beam takes power in proportion to ℓ². A slight one biases the estimate before χ² can see it. */
+/** A beam takes power in proportion to ℓ². This sees one of 2′, and the fit's χ² does not. */
 function checkBeam({residuals, slopes}: Fit, {counts}: Bands): string | undefined {
   const beam = counts.map((count, band) => (band + 0.5) ** 2 * Math.sqrt(count));
   const withBeam = regress(residuals, [...slopes, beam]);
   const gain = regress(residuals, slopes).leftOver - withBeam.leftOver;
-  if (gain <= chiSquareQuantile(LEVEL, 1) || withBeam.coefficients[slopes.length] >= 0)
+  if (gain <= chiSquareQuantile(BEAM_LEVEL, 1) || withBeam.coefficients[slopes.length] >= 0)
     return undefined;
   return 'has too little power at high ℓ, as if smoothed by a beam or a pixel window.';
 }

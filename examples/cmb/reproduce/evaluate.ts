@@ -1,6 +1,8 @@
 // What is kept of a trained network: all that the tables and figures need, and no more.
-import * as tf from '@tensorflow/tfjs';
+import {join} from 'node:path';
+import type * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
+import {readJson, writeJson} from '../checkpoint';
 import {MapSet} from '../dataset';
 import {LEVELS, score} from '../scores';
 import {scaledValues} from '../sky/cosmology';
@@ -19,15 +21,19 @@ const MORE_DRAWS = 20;
 async function predictInParts(
   model: tf.LayersModel,
   maps: MapSet,
-  {samples, seed}: {samples: number; seed: number},
+  {samples, seed, checkpoint}: {samples: number; seed: number; checkpoint: string},
   onProgress: OnProgress,
 ) {
   const rng = new bayes.Rng(seed, maps.name);
   const whole: Record<string, unknown[]> = {};
+  let index = 0;
   for (const x of maps.inputs(MAPS_PER_CALL)) {
-    const part = await bayes
-      .predict(model, x, {samples, seed: rng.seed()})
-      .finally(() => x.dispose());
+    // With the paper's draws these calls take days, so each is kept.
+    const path = join(checkpoint, `${maps.name}-${index++}.json`);
+    const options = {samples, seed: rng.seed()};
+    const part = readJson<bayes.Prediction>(path) ?? (await bayes.predict(model, x, options));
+    x.dispose();
+    writeJson(path, part);
     for (const [field, rows] of Object.entries(part)) (whole[field] ??= []).push(...rows);
     onProgress({stage: `predicting ${maps.name}`, done: whole.mean.length, total: maps.count});
   }
@@ -71,13 +77,19 @@ export async function evaluate(
   model: tf.LayersModel,
   run: Run,
   bench: Bench,
+  checkpoint: string,
   onProgress: OnProgress,
 ) {
   const {validation, test} = bench.splits;
   const {samples, seed} = recipeOf(run, bench);
-  const onValidation = await predictInParts(model, validation, {samples, seed}, onProgress);
+  const onValidation = await predictInParts(
+    model,
+    validation,
+    {samples, seed, checkpoint},
+    onProgress,
+  );
   const calibration = bayes.fitCalibration(onValidation, validation.targets, {method: 'beta'});
-  const raw = await predictInParts(model, test, {samples, seed}, onProgress);
+  const raw = await predictInParts(model, test, {samples, seed, checkpoint}, onProgress);
   const calibrated = bayes.applyCalibration(raw, calibration);
 
   const example = new MapSet({...bench.preset.sky, seed: bench.seed}, 'example', 1);
@@ -85,7 +97,7 @@ export async function evaluate(
   const onExample = await predictInParts(
     model,
     example,
-    {samples: MORE_DRAWS * samples, seed},
+    {samples: MORE_DRAWS * samples, seed, checkpoint},
     () => {},
   );
   const {mean, covariance} = bayes.applyCalibration(onExample, calibration);

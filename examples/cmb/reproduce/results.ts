@@ -14,12 +14,14 @@ export interface Results {
   name: PresetName;
   preset: Preset;
   seed: number;
+  backend: string;
   spectra: ReturnType<typeof measureSpectra>;
   runs: Record<string, Outcome>;
 }
 
 const pathOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.json`);
 
+/** A folder, which is removed once the run's outcome is saved. */
 export const checkpointOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.checkpoint`);
 
 export const savedOutcome = (out: string, run: Run) => readJson<Outcome>(pathOf(out, run));

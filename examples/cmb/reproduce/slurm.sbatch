@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # From the root of a clone that every node shares, after npm ci:
 #
-#   sbatch --array=1-42 examples/cmb/reproduce/slurm.sbatch --preset paper
+#   sbatch --array=1-42 --mem=8G --time=2-0 examples/cmb/reproduce/slurm.sbatch --preset paper
 #
 # Each task of the array is one shard. Submit it again to go on after a time limit.
 #SBATCH --job-name=cmb-reproduce

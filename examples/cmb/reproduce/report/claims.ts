@@ -13,6 +13,7 @@ import {
   type Network,
   type Run,
 } from '../plan';
+import type {Preset} from '../presets';
 import type {Results} from '../results';
 import {fixed, outcomeOf, type Section} from './section';
 
@@ -21,6 +22,8 @@ const [SEEN, NOT_SEEN, UNKNOWN] = ['seen', 'not seen', 'cannot tell'];
 const NEAR = 0.02;
 /** A smaller change in a part of the uncertainty counts as none. */
 const STEADY = 0.15;
+/** In fewer passes a network is limited by its steps, not by its data. */
+const MIN_PASSES = 10;
 
 const span = (values: number[]) => extent(values) as [number, number];
 const nllOf = (results: Results, run: Run) => outcomeOf(results, run).calibrated.nll;
@@ -48,7 +51,7 @@ function ranking(results: Results, claim: string, method: Method, sign: number):
       .join(', ');
     return [
       `${claim} on ${NETWORKS[network]}`,
-      Math.abs(lead) > seedRange(results) ? clear : UNKNOWN,
+      Math.abs(lead) > 2 * seedRange(results) ? clear : UNKNOWN,
       `NLL: ${evidence}`,
     ];
   });
@@ -67,17 +70,23 @@ function tuning(results: Results, sweep: Run[], knob: string): string[] {
   return [claim, verdict, `1σ coverage spans ${fixed(100 * low, 1)} to ${fixed(100 * high, 1)}%`];
 }
 
+/** Over all the training maps, in a run of a sweep. */
+const passesOf = ({epochs, stepsPerEpoch, batchSize, maps}: Preset) =>
+  epochs.sweep * (stepsPerEpoch ? (stepsPerEpoch * batchSize) / (0.7 * maps) : 1);
+
 function moreData(results: Results, runs: Run[]): string[] {
   const [most, least] = [runs[0], runs.at(-1)!].map((run) => outcomeOf(results, run));
-  const [epistemic, aleatoric] = (['epistemic', 'aleatoric'] as const).map(
-    (part) => most[part] / least[part],
-  );
-  const isSteady = (ratio: number) => Math.abs(ratio - 1) <= STEADY;
-  const clear = epistemic < 1 && isSteady(aleatoric) ? SEEN : NOT_SEEN;
+  const fall = least.epistemic - most.epistemic;
+  const isAlone = fall > 3 * Math.abs(least.aleatoric - most.aleatoric);
+  const canTell =
+    passesOf(results.preset) >= MIN_PASSES && Math.abs(fall) > STEADY * least.epistemic;
+  const clear = isAlone ? SEEN : NOT_SEEN;
+  const change = (part: 'epistemic' | 'aleatoric') =>
+    `${part} × ${fixed(most[part] / least[part], 2)}`;
   return [
     `Only the epistemic part shrinks with data: ${nameOf(runs[0]).replace(',', ' on')}`,
-    isSteady(epistemic) ? UNKNOWN : clear,
-    `From 40% to 100% of the maps: epistemic × ${fixed(epistemic, 2)}, aleatoric × ${fixed(aleatoric, 2)}`,
+    canTell ? clear : UNKNOWN,
+    `From 40% to 100% of the maps: ${change('epistemic')}, ${change('aleatoric')}`,
   ];
 }
 
@@ -93,9 +102,10 @@ export function claims(results: Results): Section {
   return {
     title: 'The paper’s claims',
     text:
-      `A ranking needs a lead in calibrated NLL beyond the range of three seeds, ${fixed(seedRange(results), 2)}. ` +
+      `A ranking needs a lead in calibrated NLL beyond twice the range over three seeds of Flipout on VGG, which is ${fixed(seedRange(results), 2)}. ` +
       `A setting calibrates if 1σ coverage comes within ${100 * NEAR} points of 68.3%, or crosses it. ` +
-      `A part of the uncertainty is steady if it moves by under ${100 * STEADY}%.`,
+      `The epistemic part must fall by ${100 * STEADY}%, and by three times what the aleatoric part moves, ` +
+      `in runs of at least ${MIN_PASSES} passes over the maps; these make ${fixed(passesOf(results.preset), 1)}.`,
     table: [
       ['claim', 'verdict', 'evidence'],
       ...ranking(results, 'Flipout is best', 'flipout', 1),

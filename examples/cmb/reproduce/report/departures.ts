@@ -17,6 +17,7 @@ function describe(preset: Preset): Record<string, string> {
       : 'pixels',
     'steps for Table I': steps(epochs.table),
     'steps for the other runs': steps(epochs.sweep),
+    'a run on fewer maps keeps its': preset.stepsPerEpoch ? 'steps' : 'epochs',
     'maps in a step': count(batchSize),
     'learning rate': `${learningRate}, with ${decaySteps ? 'exponential' : 'cosine'} decay`,
     'ρ starts, for Table I, at': fixed(initialRho.table, 0),
@@ -25,7 +26,7 @@ function describe(preset: Preset): Record<string, string> {
   };
 }
 
-export function departures({name, preset, seed, runs}: Results): Section {
+export function departures({name, preset, seed, backend, runs}: Results): Section {
   const [ours, theirs] = [preset, PRESETS.paper].map(describe);
   const outcomes = Object.values(runs);
   const rows = Object.keys(ours)
@@ -35,7 +36,7 @@ export function departures({name, preset, seed, runs}: Results): Section {
     title: 'Departures from the paper',
     text:
       `This is the preset “${name}” with seed ${seed}: ${outcomes.length} networks, whose training took ` +
-      `${(sum(outcomes, ({seconds}) => seconds) / 3600).toFixed(1)} hours in all. In the tables, the paper’s figures are in brackets. ` +
+      `${(sum(outcomes, ({seconds}) => seconds) / 3600).toFixed(1)} hours in all on ${backend}. In the tables, the paper’s figures are in brackets. ` +
       'Parameters are scaled to [−1, 1], MSE is summed over the three, NLL has its 2π term, and coverage is in percent.',
     table: [
       ['', 'here', 'the paper'],
