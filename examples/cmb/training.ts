@@ -25,6 +25,7 @@ export interface Course {
   checkpoint?: string;
   /** More figures for the history. */
   measure?(model: tf.LayersModel): Record<string, number>;
+  onBatchEnd?(batch: number, logs?: tf.Logs): void;
   signal?: AbortSignal;
 }
 
@@ -35,7 +36,7 @@ export const cosineDecay = (first: number, steps: number) =>
   );
 
 export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: OnProgress) {
-  const {training, validation, checkpoint, measure, signal} = course;
+  const {training, validation, checkpoint, measure, onBatchEnd, signal} = course;
   const {epochs, batchSize, learningRate, decaySteps, seed} = recipe;
   const {stepsPerEpoch = Math.ceil(training.count / batchSize)} = recipe;
   const steps = epochs * stepsPerEpoch;
@@ -66,7 +67,7 @@ export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: On
     initialEpoch,
     batchesPerEpoch: stepsPerEpoch,
     validationData: validation && (() => validation.batches(batchSize)),
-    callbacks: [schedule, {onEpochEnd}],
+    callbacks: [schedule, {onEpochEnd, onBatchEnd}],
     clipNorm: 100,
     seed,
     signal,

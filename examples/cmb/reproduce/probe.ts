@@ -1,8 +1,8 @@
+import type {Logs} from '@tensorflow/tfjs';
 import {sum} from 'd3-array';
 import * as bayes from 'tfjs-bayes';
 import {progressBar} from 'tfjs-bayes/node';
 import {buildNetwork} from '../networks';
-import type {OnProgress} from '../training';
 import {prepare} from './execute';
 import {cell, nameOf, RUNS, type Run} from './plan';
 import type {Preset} from './presets';
@@ -14,13 +14,12 @@ const secondsSince = (start: number) => (performance.now() - start) / 1000;
 async function timeSteps(run: Run, bench: Bench, steps: number) {
   const [bar, stop, start] = [progressBar(nameOf(run)), new AbortController(), performance.now()];
   const losses: number[] = [];
-  const onProgress: OnProgress = ({stage, done, logs}) => {
-    if (stage !== 'training' || stop.signal.aborted || !logs) return;
-    losses[done - 1] = logs.nll;
-    bar({stage, done, total: steps, logs});
-    if (done >= steps) stop.abort();
+  const onBatchEnd = (_: number, logs?: Logs) => {
+    if (stop.signal.aborted) return;
+    bar({stage: 'training', done: losses.push(logs!.nll), total: steps});
+    if (losses.length === steps) stop.abort();
   };
-  await trainRun(run, bench, {signal: stop.signal}, onProgress).catch((error) => {
+  await trainRun(run, bench, {onBatchEnd, signal: stop.signal}, () => {}).catch((error) => {
     if (!stop.signal.aborted) throw error;
   });
   return {losses, perStep: secondsSince(start) / losses.length};

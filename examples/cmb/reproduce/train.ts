@@ -40,7 +40,7 @@ function measureScales(model: tf.LayersModel): Record<string, number> {
 export function trainRun(
   run: Run,
   bench: Bench,
-  more: Pick<Course, 'checkpoint' | 'signal'>,
+  more: Pick<Course, 'checkpoint' | 'onBatchEnd' | 'signal'>,
   onProgress: OnProgress,
 ) {
   const {training, validation} = bench.splits;
