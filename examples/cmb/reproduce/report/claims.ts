@@ -102,7 +102,7 @@ export function claims(results: Results): Section {
   return {
     title: 'The paper’s claims',
     text:
-      `A ranking needs a lead in calibrated NLL beyond twice the range over three seeds of Flipout on VGG, which is ${fixed(seedRange(results), 2)}. ` +
+      `A ranking needs a lead in calibrated NLL of twice the ${fixed(seedRange(results), 2)} that three seeds of Flipout on VGG span. ` +
       `A setting calibrates if 1σ coverage comes within ${100 * NEAR} points of 68.3%, or crosses it. ` +
       `The epistemic part must fall by ${100 * STEADY}%, and by three times what the aleatoric part moves, ` +
       `in runs of at least ${MIN_PASSES} passes over the maps; these make ${fixed(passesOf(results.preset), 1)}.`,

@@ -9,6 +9,7 @@ import {
   METHODS,
   nameOf,
   NETWORKS,
+  REPEATS,
   SIZES,
   SWEEPS,
   type Network,
@@ -18,7 +19,7 @@ import type {Results} from '../results';
 import {bandPower} from '../spectra';
 import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
 import {outcomeOf, type Section} from './section';
-import {knobOf} from './tables';
+import {knobOf, seededName} from './tables';
 
 const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00'];
 const BOTH = Object.keys(NETWORKS) as Network[];
@@ -76,14 +77,16 @@ export function reliability(results: Results): Section {
 }
 
 export function miscalibration(results: Results): Section {
-  const runs = CELLS.toSorted((a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale);
+  const runs = [...CELLS, ...REPEATS].sort(
+    (a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale,
+  );
   const figures = [runs[0], runs.at(-1)!].map((run, k) => {
     const after = {...posteriorOf(results, run), label: 'After calibration'};
     const {scale} = outcomeOf(results, run);
     const covariance = after.covariance.map((row) => row.map((value) => value / scale));
     const posteriors = [after, {...after, covariance, label: 'Before', filled: false}];
     const options = {
-      title: `${nameOf(run)}: s = ${scale.toFixed(2)}`,
+      title: `${seededName(run)}: s = ${scale.toFixed(2)}`,
       labels: LABELS,
       truth: EXAMPLE,
       levels: [0.95],

@@ -15,6 +15,9 @@ const percents = (shares: number[], theirs?: number[]) =>
 export const knobOf = ({method, knob}: Run) =>
   drops(method) ? `${Math.round(100 * knob)}%` : knob.toExponential().replace('0e+0', '0');
 
+export const seededName = (run: Run) =>
+  nameOf(run) + (run.repeat ? `, seed ${run.repeat + 1}` : '');
+
 export function performance(results: Results): Section {
   const row = (run: Run) => {
     const {uncalibrated, calibrated, scale} = outcomeOf(results, run);
@@ -22,7 +25,7 @@ export function performance(results: Results): Section {
       ? []
       : paper.TABLE_I[run.network][run.method].map((value) => fixed(value, 2));
     return [
-      nameOf(run) + (run.repeat ? `, seed ${run.repeat + 1}` : ''),
+      seededName(run),
       beside(fixed(uncalibrated.summedMse, 3), mse),
       beside(fixed(uncalibrated.nll, 2), nll),
       fixed(calibrated.nll, 2),

@@ -1,0 +1,149 @@
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {setTimeout} from 'node:timers/promises';
+import {run} from '../../examples/cmb/commands/reproduce';
+import {TABLE_III} from '../../examples/cmb/reproduce/paper';
+import {PRESETS} from '../../examples/cmb/reproduce/presets';
+import {cell, idOf, RUNS, SIZES, SWEEPS} from '../../examples/cmb/reproduce/plan';
+import {claims} from '../../examples/cmb/reproduce/report/claims';
+import {reportFiles} from '../../examples/cmb/reproduce/report/write';
+import {readResults} from '../../examples/cmb/reproduce/results';
+
+const repository = join(__dirname, '../..');
+const root = fs.mkdtempSync(join(tmpdir(), 'cmb reproduce '));
+afterAll(() => fs.rmSync(root, {recursive: true}));
+
+function start(folder, ...flags) {
+  const command = ['examples/cmb/main.ts', 'reproduce', '--preset', 'smoke', '--backend', 'wasm'];
+  const args = ['--import', 'tsx', ...command, '--out', join(root, folder), ...flags];
+  return spawn(process.execPath, args, {cwd: repository, stdio: 'ignore'});
+}
+const finish = async (...args) => expect(await once(start(...args), 'exit')).toEqual([0, null]);
+
+function withoutTimes(folder) {
+  const results = readResults(join(root, folder, 'results.json'));
+  for (const outcome of Object.values(results.runs)) outcome.seconds = 0;
+  return results;
+}
+
+describe('the smoke preset', () => {
+  beforeAll(() => finish('whole'));
+
+  test('writes every table and figure into one page that needs nothing else', () => {
+    const page = fs.readFileSync(join(root, 'whole', 'report.html'), 'utf8');
+    for (const number of ['I', 'II', 'III', 'IV', 'V', 'VI', 'VII'])
+      expect(page).toContain(`<h2>Table ${number}:`);
+    const numbers = fs
+      .readdirSync(join(root, 'whole', 'figures'))
+      .map((name) => parseInt(name.slice(3)));
+    expect([...new Set(numbers)]).toEqual([2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+    expect(page.match(/<svg xmlns/g)).toHaveLength(numbers.length);
+    expect(page).not.toMatch(/NaN|undefined|src=|href=/);
+  });
+
+  test('gives the same results in shards, one of them killed in training', async () => {
+    const victim = start('parts', '--shard', '1/2');
+    const exit = once(victim, 'exit');
+    const runs = join(root, 'parts', 'runs');
+    const checkpoint = join(runs, `${idOf(cell('vgg', 'flipout'))}.checkpoint`, 'training');
+    while (!fs.existsSync(checkpoint) && victim.exitCode === null) await setTimeout(2);
+    victim.kill('SIGKILL');
+    expect(await exit).toEqual([null, 'SIGKILL']);
+
+    await finish('parts', '--shard', '1/2');
+    expect(fs.readdirSync(runs).filter((name) => name.endsWith('.json'))).toHaveLength(
+      RUNS.length / 2,
+    );
+    expect(fs.existsSync(join(root, 'parts', 'report.html'))).toBe(false);
+    await finish('parts', '--shard', '2/2');
+    expect(withoutTimes('parts')).toEqual(withoutTimes('whole'));
+  });
+
+  test('does not mix with a run of another seed', async () => {
+    const args = [
+      '--preset',
+      'smoke',
+      '--seed',
+      '1',
+      '--backend',
+      'wasm',
+      '--out',
+      join(root, 'whole'),
+    ];
+    await expect(run(args)).rejects.toThrow(/holds a run whose seed is 0, not 1/);
+  });
+});
+
+test('a probe takes the steps asked for on both networks, and writes nothing', async () => {
+  const log = jest.spyOn(console, 'log').mockImplementation(() => {});
+  await run([...'--preset smoke --probe 2 --backend wasm --out'.split(' '), join(root, 'probe')]);
+  const line = (name) => [
+    expect.stringMatching(
+      new RegExp(`^Flipout, ${name}: NLL from \\d.* in 2 steps[^]* h to score`),
+    ),
+  ];
+  expect(log.mock.calls).toEqual([line('VGG'), line('AlexNet')]);
+  expect(fs.existsSync(join(root, 'probe'))).toBe(false);
+});
+
+test.each([
+  ['', /needs either --preset/],
+  ['--preset desktop', /--preset must be one of paper, laptop, smoke/],
+  ['--preset smoke --shard 0/2', /--shard must be i\/n with 1 ≤ i ≤ n, got '0\/2'/],
+  ['--preset smoke --shard 3/2', /--shard must be/],
+  ['--from package.json', /package.json is not a results.json/],
+])('reproduce refuses "%s"', async (line, message) => {
+  await expect(run(line.split(' ').filter(Boolean))).rejects.toThrow(message);
+});
+
+describe('the committed report', () => {
+  const folder = join(repository, 'docs/reproduction');
+  const committed = () => readResults(join(folder, 'results.json'));
+
+  test('is what its results give', () => {
+    for (const [path, text] of Object.entries(reportFiles(committed()))) {
+      if (path !== 'report.html') expect(fs.readFileSync(join(folder, path), 'utf8')).toBe(text);
+    }
+  });
+
+  test('would find the claim about data in the paper’s own Table III', () => {
+    const results = {...committed(), preset: PRESETS.paper};
+    SIZES.forEach((runs, k) =>
+      runs.forEach((run, i) => {
+        for (const part of ['epistemic', 'aleatoric'])
+          results.runs[idOf(run)][part] = TABLE_III[k][part][i];
+      }),
+    );
+    expect(
+      claims(results)
+        .table.slice(-2)
+        .map((row) => row[1]),
+    ).toEqual(['seen', 'seen']);
+  });
+
+  test.each([
+    [
+      'Flipout is best on VGG',
+      'not seen',
+      (at) => (at(cell('vgg', 'reparam')).calibrated.nll = -20),
+    ],
+    [
+      'DropConnect is worst on VGG',
+      'seen',
+      (at) => (at(cell('vgg', 'dropConnect')).calibrated.nll = 20),
+    ],
+    [
+      'The rate calibrates Dropout on AlexNet',
+      'not seen',
+      (at) =>
+        SWEEPS.alexnetDropout.forEach((run) => (at(run).uncalibrated.coverage[0].observed = 0.9)),
+    ],
+  ])('would judge “%s” as %s on other figures', (claim, verdict, change) => {
+    const results = committed();
+    change((run) => results.runs[idOf(run)]);
+    expect(claims(results).table.find(([text]) => text === claim)[1]).toBe(verdict);
+  });
+});
