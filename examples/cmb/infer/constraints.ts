@@ -7,6 +7,7 @@ import {table, unitOf} from '../report';
 import {Bands} from '../sky/bands';
 import {physicalPrediction, PRIOR} from '../sky/cosmology';
 import {FlatSky} from '../sky/flat-sky';
+import {inputGains} from '../sky/preprocessing';
 import {findUnlikeness} from './likeness';
 import {FIELD, SIZE, type Maps} from './maps';
 
@@ -43,11 +44,12 @@ async function predict(summaries: number[][]): Promise<bayes.Prediction> {
 export async function inferParameters(maps: Maps): Promise<Constraints> {
   const sky = new FlatSky(SIZE, FIELD);
   const bands = new Bands(sky);
+  const gains = inputGains(sky, 'whiten');
   const summaries: number[][] = [];
   const warnings = Array.from({length: maps.count}, (_, index) => {
     const map = maps.at(index);
     const modes = sky.modes(map);
-    const warning = findUnlikeness(map, modes, bands) ?? null;
+    const warning = findUnlikeness(map, modes, bands, gains) ?? null;
     if (!warning) summaries.push(bands.summary(modes));
     return warning;
   });

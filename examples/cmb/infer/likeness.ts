@@ -5,7 +5,7 @@ import {deviation, mean} from 'd3-array';
 import {fitBands, regress} from '../sky/band-fit';
 import type {Bands} from '../sky/bands';
 import type {FlatSky} from '../sky/flat-sky';
-import {inputGains} from '../sky/preprocessing';
+import {hartley} from '../sky/hartley';
 
 /** The χ² that a simulated map passes once in a million, and for a beam, one-sided, in 100,000. */
 const [LEVEL, BEAM_LEVEL] = [1 - 1e-6, 1 - 2e-5];
@@ -45,10 +45,14 @@ function checkEdges(map: Float32Array, {size}: FlatSky): string | undefined {
     : undefined;
 }
 
-function checkEvenness(map: Float32Array, sky: FlatSky): string | undefined {
-  const {size} = sky;
+function checkEvenness(
+  modes: Float32Array,
+  gains: Float32Array,
+  {size}: FlatSky,
+): string | undefined {
+  const whitened = modes.map((mode, i) => mode * gains[i]);
   const powers = new Float64Array((size / TILE) ** 2);
-  sky.filter(map, inputGains(sky, 'whiten')).forEach((value, pixel) => {
+  hartley(whitened, size).forEach((value, pixel) => {
     const [row, column] = [Math.floor(pixel / size / TILE), Math.floor((pixel % size) / TILE)];
     powers[(row * size) / TILE + column] += value * value;
   });
@@ -87,11 +91,16 @@ function checkFit({chiSquare}: Fit, {counts}: Bands): string | undefined {
   return `fits no spectrum inside the prior (χ² = ${chiSquare.toFixed(0)} for ${counts.length} bands).`;
 }
 
-/** Why a map is unlike the training set, as the end of a sentence about it; undefined if it is like it. */
+/**
+ * Why a map is unlike the training set, as the end of a sentence about it; undefined if it is like it.
+ *
+ * @param gains those that whiten the modes.
+ */
 export function findUnlikeness(
   map: Float32Array,
   modes: Float32Array,
   bands: Bands,
+  gains: Float32Array,
 ): string | undefined {
   const {sky} = bands.rings;
   // One fault often fails several checks. This order names its cause best.
@@ -100,7 +109,7 @@ export function findUnlikeness(
   const fit = fitBands(bands, bands.rings.measure(modes));
   return (
     checkBeam(fit, bands) ??
-    checkEvenness(map, sky) ??
+    checkEvenness(modes, gains, sky) ??
     checkNoise(modes, sky) ??
     checkFit(fit, bands)
   );
