@@ -3,6 +3,7 @@ import * as bayes from 'tfjs-bayes';
 import {readJson, writeJson} from '../checkpoint';
 import type {Name, Settings} from '../commands/compare';
 import {MapSet} from '../dataset';
+import {FIELD} from '../infer/maps';
 import {Bands} from '../sky/bands';
 import type {OnProgress} from '../training';
 import type {Estimator, Outcome} from './estimator';
@@ -11,7 +12,6 @@ import {exact, npe} from './samplers';
 
 export const ESTIMATORS: Record<Name, Estimator> = {pixels, bands, npe, exact};
 
-const FIELD = 20;
 const MIN_TRAINING_MAPS = 50;
 
 export const mapSet = ({size, seed}: Settings, name: string, count: number) =>
