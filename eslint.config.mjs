@@ -3,13 +3,13 @@ import ts from 'typescript-eslint';
 
 // A folder of src/ imports only from the rows above its own.
 const rows = [
-  ['checks'],
-  ['random', 'math'],
+  ['core'],
+  ['tfjs'],
   ['kernels'],
-  ['gaussian'],
+  ['distributions'],
   ['layers'],
   ['training', 'prediction', 'convert'],
-  ['evaluation', 'inference'],
+  ['laplace', 'evaluation', 'inference'],
   ['sbi', 'plot'],
   ['node'],
 ];

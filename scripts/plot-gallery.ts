@@ -1,8 +1,8 @@
 // Draws the figures of docs/plots.md, from synthetic data: npx tsx scripts/plot-gallery.ts
 import {mkdirSync, writeFileSync} from 'node:fs';
 import * as plot from 'tfjs-bayes/plot';
-import {normalCdf, normalQuantile} from '../src/math/special';
-import {Rng} from '../src/random/rng';
+import {normalCdf, normalQuantile} from '../src/core/math/special';
+import {Rng} from '../src/core/random/rng';
 
 const rng = new Rng(1);
 const list = <T>(length: number, item: (i: number) => T) => Array.from({length}, (_, i) => item(i));

@@ -1,7 +1,7 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {refuse, show} from '../checks/options';
-import {graphOf} from '../layers/graph';
-import type {Layer} from '../layers/stock';
+import {refuse, show} from '../core/options';
+import {graphOf} from '../tfjs/model/graph';
+import type {Layer} from '../tfjs/layer-parts';
 import {isDropout, isLinear, partsOf, unwrap} from './structure';
 
 /** Layers or their names, or a test for each layer that can be converted. */

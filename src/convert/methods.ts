@@ -1,6 +1,6 @@
 import * as make from '../layers/factories';
 import type {WeightPrior} from '../layers/prior';
-import {kindOf, type Layer, type Shape} from '../layers/stock';
+import {kindOf, type Layer, type Shape} from '../tfjs/layer-parts';
 import type {Edits} from './rebuild';
 import {isDropout, isLinear} from './structure';
 

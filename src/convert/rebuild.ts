@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import type {Layer, LayerArgs} from '../layers/stock';
+import type {Layer, LayerArgs} from '../tfjs/layer-parts';
 import {unwrap, wrappedBy} from './structure';
 
 /** How a copy differs from its original. */

@@ -1,6 +1,6 @@
 // Which layers of a model can be reached and replaced.
 import * as tfl from '@tensorflow/tfjs-layers';
-import {kindOf, type Layer} from '../layers/stock';
+import {kindOf, type Layer} from '../tfjs/layer-parts';
 
 export function wrappedBy(layer: Layer): Layer | undefined {
   return kindOf(layer) === 'TimeDistributed' ? Object(layer).layer : undefined;

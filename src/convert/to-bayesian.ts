@@ -1,9 +1,9 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import * as check from '../checks/options';
-import {checkModel} from '../layers/check-model';
+import * as check from '../core/options';
+import {checkModel} from '../tfjs/model/check-model';
 import {readPrior, type WeightPrior} from '../layers/prior';
-import {Rng} from '../random/rng';
+import {Rng} from '../core/random/rng';
 import {chooseLayers, type LayerChoice} from './choose';
 import {editsOf, METHODS, type Method} from './methods';
 import {Rebuilder} from './rebuild';

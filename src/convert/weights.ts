@@ -1,10 +1,10 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkAllFinite, formatShape} from '../checks/data';
+import {checkAllFinite, formatShape} from '../core/data';
 import {rhoFromStd} from '../layers/prior';
-import type {Layer} from '../layers/stock';
-import {VariationalLayer} from '../layers/variational';
-import {layersOf} from '../layers/walk';
+import type {Layer} from '../tfjs/layer-parts';
+import {VariationalLayer} from '../layers/linear/variational';
+import {layersOf} from '../tfjs/model/walk';
 import {isLinear} from './structure';
 
 /** A weight counts as at least this share of its kernel's root mean square, so that σ > 0. */

@@ -1,7 +1,7 @@
-import {bisect} from '../math/bisect';
-import {dot, solve} from '../math/linalg';
-import {chiSquareCdf, chiSquareQuantile} from '../math/special';
-import {sorted, sumOf} from '../math/statistics';
+import {bisect} from '../core/math/bisect';
+import {dot, solve} from '../core/math/linalg';
+import {chiSquareCdf, chiSquareQuantile} from '../core/math/special';
+import {sorted, sumOf} from '../core/math/statistics';
 import {type Reliability, reliabilityOf} from './coverage';
 
 /** a, b and c of a map that changes nothing. */

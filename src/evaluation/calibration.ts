@@ -1,13 +1,13 @@
-import type {Data} from '../checks/data';
-import {checkChoice, checkLevel, checkOptions, checkPositive} from '../checks/options';
-import type {Rows} from '../math/linalg';
-import {chiSquareQuantile} from '../math/special';
-import {average} from '../math/statistics';
+import type {Data} from '../core/data';
+import {checkChoice, checkLevel, checkOptions, checkPositive} from '../core/options';
+import type {Rows} from '../core/math/linalg';
+import {chiSquareQuantile} from '../core/math/special';
+import {average} from '../core/math/statistics';
 import {completePrediction, type Moments, type Prediction} from '../prediction/prediction';
 import {betaScale} from './beta-map';
 import {conformalQuantile} from './conformal';
 import {checkPrediction, type Gaussians, readResiduals, whiten} from './residuals';
-import {checkStored, METHODS, VERSION} from '../checks/stored-calibration';
+import {checkStored, METHODS, VERSION} from '../core/stored-calibration';
 
 const PARTS = ['aleatoricCovariance', 'epistemicCovariance'] as const;
 

@@ -1,12 +1,12 @@
-import {type Data, readRows} from '../checks/data';
-import {checkPositive, refuse} from '../checks/options';
-import {bisect} from '../math/bisect';
-import {dot} from '../math/linalg';
-import {entropy, softmax} from '../math/special';
-import {sumOf} from '../math/statistics';
+import {type Data, readRows} from '../core/data';
+import {checkPositive, refuse} from '../core/options';
+import {bisect} from '../core/math/bisect';
+import {dot} from '../core/math/linalg';
+import {entropy, softmax} from '../core/math/special';
+import {sumOf} from '../core/math/statistics';
 import type {ClassPrediction} from '../prediction/classes';
 import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';
-import {checkStored, VERSION} from '../checks/stored-calibration';
+import {checkStored, VERSION} from '../core/stored-calibration';
 
 /** A fitted correction p → softmax(ln p / temperature). Plain JSON. */
 export interface ClassCalibration {

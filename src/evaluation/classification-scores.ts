@@ -1,6 +1,6 @@
-import type {Data} from '../checks/data';
-import {checkCount, checkOptions} from '../checks/options';
-import {argMax, average, sumOf} from '../math/statistics';
+import type {Data} from '../core/data';
+import {checkCount, checkOptions} from '../core/options';
+import {argMax, average, sumOf} from '../core/math/statistics';
 import {roundUp} from './conformal';
 import type {Reliability} from './coverage';
 import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';

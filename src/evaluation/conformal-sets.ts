@@ -1,8 +1,8 @@
-import type {Data} from '../checks/data';
-import {checkLevel, checkOptions, numberCheck} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkLevel, checkOptions, numberCheck} from '../core/options';
 import {conformalQuantile} from './conformal';
 import {type ClassProbabilities, readLabels, readProbabilities} from './labels';
-import {checkStored, VERSION} from '../checks/stored-calibration';
+import {checkStored, VERSION} from '../core/stored-calibration';
 
 /** A fitted rule for `conformalSets`. Plain JSON. */
 export interface SetCalibration {

@@ -1,4 +1,4 @@
-import {sorted} from '../math/statistics';
+import {sorted} from '../core/math/statistics';
 
 /** ⌈x⌉, forgiving the rounding that makes 100 × 0.07 exceed 7. */
 export function roundUp(x: number): number {

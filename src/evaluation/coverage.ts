@@ -1,6 +1,6 @@
-import type {Data} from '../checks/data';
-import {checkCount, checkOptions, readLevels, refuse} from '../checks/options';
-import {chiSquareQuantile, fQuantile} from '../math/special';
+import type {Data} from '../core/data';
+import {checkCount, checkOptions, readLevels, refuse} from '../core/options';
+import {chiSquareQuantile, fQuantile} from '../core/math/special';
 import {marginal, readResiduals, whiten, type Gaussians} from './residuals';
 
 export interface CoverageOptions {

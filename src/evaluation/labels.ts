@@ -1,7 +1,7 @@
-import {type Data, readRows} from '../checks/data';
-import {refuse} from '../checks/options';
-import type {Rows} from '../math/linalg';
-import {sumOf} from '../math/statistics';
+import {type Data, readRows} from '../core/data';
+import {refuse} from '../core/options';
+import type {Rows} from '../core/math/linalg';
+import {sumOf} from '../core/math/statistics';
 
 /** What scores read of a classifier's prediction. */
 export interface ClassProbabilities {

@@ -1,6 +1,6 @@
-import type {Data} from '../checks/data';
-import {LOG_TWO_PI, normalCdf, normalPdf} from '../math/special';
-import {average} from '../math/statistics';
+import type {Data} from '../core/data';
+import {LOG_TWO_PI, normalCdf, normalPdf} from '../core/math/special';
+import {average} from '../core/math/statistics';
 import {reliabilityOf} from './coverage';
 import {type Gaussians, readResiduals, whiten} from './residuals';
 

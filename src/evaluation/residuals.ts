@@ -1,6 +1,12 @@
-import {type Data, formatShape, readRows, readTable} from '../checks/data';
-import {refuse} from '../checks/options';
-import {cholesky, isSymmetric, logDeterminant, type Rows, squaredDistance} from '../math/linalg';
+import {type Data, formatShape, readRows, readTable} from '../core/data';
+import {refuse} from '../core/options';
+import {
+  cholesky,
+  isSymmetric,
+  logDeterminant,
+  type Rows,
+  squaredDistance,
+} from '../core/math/linalg';
 
 /** What scores read of a prediction, so that Gaussians from any source can be scored. */
 export interface Gaussians {

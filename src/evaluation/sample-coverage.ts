@@ -1,6 +1,6 @@
-import {type Data, readTable} from '../checks/data';
-import {readLevels, refuse} from '../checks/options';
-import {shortestInterval} from '../math/statistics';
+import {type Data, readTable} from '../core/data';
+import {readLevels, refuse} from '../core/options';
+import {shortestInterval} from '../core/math/statistics';
 import {roundUp} from './conformal';
 import {readTargets} from './residuals';
 

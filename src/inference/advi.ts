@@ -1,12 +1,12 @@
 import {range} from 'd3-array';
-import type {Data} from '../checks/data';
-import {checkChoice, checkCount, checkOptions, numberCheck, refuse} from '../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../checks/progress';
-import {dot} from '../math/linalg';
-import {normalPdf} from '../math/special';
-import {average, sampleMoments} from '../math/statistics';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import type {Data} from '../core/data';
+import {checkChoice, checkCount, checkOptions, numberCheck, refuse} from '../core/options';
+import {CONTROLS, Reporter, type Controls} from '../core/progress';
+import {dot} from '../core/math/linalg';
+import {normalPdf} from '../core/math/special';
+import {average, sampleMoments} from '../core/math/statistics';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {approach} from './approach';
 import type {Bijection, Bound} from './bounds';
 import {ascend, type Fit} from './elbo-ascent';
@@ -124,7 +124,7 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
   }
   checkResultSize(where, 'samples × parameters', checkCount(where, 'samples', samples) * size);
   const rng = new Rng(resolveSeed(where, options.seed), where);
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   const progress = {stage: 'optimising', done: 0, total: steps};
 
   function* run(): Task<Fit> {
@@ -133,7 +133,7 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
     return yield* ascend(near, {isFullRank, steps, learningRate}, rng, progress);
   }
 
-  const [fit] = (await runInLockstep({density, bijection}, [run()], pacer, progress)).results;
+  const [fit] = (await runInLockstep({density, bijection}, [run()], reporter, progress)).results;
   const {gaussian, elboTrace, converged} = fit;
   if (elboTrace.length < steps / 2) {
     throw new Error(`${where}: ${skipped(fit, steps)}. ${GIVE_BOUNDS}`);

@@ -1,4 +1,4 @@
-import type {Rng} from '../random/rng';
+import type {Rng} from '../core/random/rng';
 import type {Task} from './lockstep';
 import {nutsStep} from './nuts-step';
 import type {Start} from './start';

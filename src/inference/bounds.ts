@@ -1,4 +1,4 @@
-import {refuse} from '../checks/options';
+import {refuse} from '../core/options';
 
 /** One parameter's range. `null`, like an infinite end, leaves a side or both sides open. */
 export type Bound = readonly [low: number | null, high: number | null] | null;

@@ -1,8 +1,8 @@
-import type {Data} from '../checks/data';
-import {checkChoice, checkCount, checkIndex, checkLevel, refuse} from '../checks/options';
-import {CONTROLS, Pacer, type Controls, type Progress} from '../checks/progress';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import type {Data} from '../core/data';
+import {checkChoice, checkCount, checkIndex, checkLevel, refuse} from '../core/options';
+import {CONTROLS, Reporter, type Controls, type Progress} from '../core/progress';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import type {Bound} from './bounds';
 import type {State, Step} from './hamiltonian';
 import {runInLockstep, type Task} from './lockstep';
@@ -104,7 +104,7 @@ export async function runChains(
   }
   checkResultSize(where, 'chains × samples × parameters', chains * settings.samples * size);
   const seed = resolveSeed(where, options.seed);
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   const total = chains * (settings.warmup + settings.samples * settings.thin);
   const progress = {stage: 'sampling', done: 0, total};
 
@@ -117,6 +117,11 @@ export async function runChains(
   }
 
   const tasks = Array.from({length: chains}, (_, index) => runChain(index));
-  const {results, evaluations} = await runInLockstep({density, bijection}, tasks, pacer, progress);
-  return summarize(results, evaluations, pacer);
+  const {results, evaluations} = await runInLockstep(
+    {density, bijection},
+    tasks,
+    reporter,
+    progress,
+  );
+  return summarize(results, evaluations, reporter);
 }

@@ -1,7 +1,7 @@
 import {quantile as quantileOf} from 'd3-array';
 import FFT from 'fft.js';
-import {normalQuantile} from '../math/special';
-import {average, sorted} from '../math/statistics';
+import {normalQuantile} from '../core/math/special';
+import {average, sorted} from '../core/math/statistics';
 
 // After Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), "Rank-normalization, folding, and
 // localization: an improved R̂ for assessing convergence of MCMC".

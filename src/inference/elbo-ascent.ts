@@ -1,9 +1,9 @@
 import {deviation} from 'd3-array';
-import type {Progress} from '../checks/progress';
-import {dot} from '../math/linalg';
-import {LOG_TWO_PI} from '../math/special';
-import {average} from '../math/statistics';
-import type {Rng} from '../random/rng';
+import type {Progress} from '../core/progress';
+import {dot} from '../core/math/linalg';
+import {LOG_TWO_PI} from '../core/math/special';
+import {average} from '../core/math/statistics';
+import type {Rng} from '../core/random/rng';
 import {addScaled} from './factor';
 import type {Task} from './lockstep';
 import type {Start} from './start';

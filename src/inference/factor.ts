@@ -1,4 +1,4 @@
-import {dot} from '../math/linalg';
+import {dot} from '../core/math/linalg';
 
 /** A square root F of a covariance FFᵀ. It carries whitened coordinates into the target's. */
 export interface Factor {

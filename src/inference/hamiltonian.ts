@@ -1,5 +1,5 @@
-import {dot} from '../math/linalg';
-import type {Rng} from '../random/rng';
+import {dot} from '../core/math/linalg';
+import type {Rng} from '../core/random/rng';
 import {addScaled, type Factor} from './factor';
 import type {Point, Task} from './lockstep';
 

@@ -1,4 +1,4 @@
-import type {Pacer, Progress} from '../checks/progress';
+import type {Reporter, Progress} from '../core/progress';
 import type {Bijection} from './bounds';
 import type {BatchDensity} from './target';
 
@@ -53,7 +53,7 @@ async function evaluate({density, bijection}: Space, positions: Float64Array[]):
 export async function runInLockstep<Result>(
   space: Space,
   tasks: Task<Result>[],
-  pacer: Pacer,
+  reporter: Reporter,
   progress: Progress,
 ): Promise<{results: Result[]; evaluations: number}> {
   const states = tasks.map((task) => task.next());
@@ -61,7 +61,7 @@ export async function runInLockstep<Result>(
   let reported = {done: -1, at: 0};
   for (;;) {
     if (progress.done !== reported.done || Date.now() - reported.at > MILLISECONDS_PER_REPORT) {
-      await pacer.report({...progress});
+      await reporter.report({...progress});
       reported = {done: progress.done, at: Date.now()};
     }
     const waiting = [...states.keys()].filter((i) => !states[i].done);

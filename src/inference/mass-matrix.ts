@@ -1,5 +1,5 @@
 import {EigenvalueDecomposition, Matrix} from 'ml-matrix';
-import {sampleMoments} from '../math/statistics';
+import {sampleMoments} from '../core/math/statistics';
 import {denseFactor, type Factor} from './factor';
 import type {Point} from './lockstep';
 

@@ -1,6 +1,6 @@
-import {dot} from '../math/linalg';
-import {logSumExp} from '../math/special';
-import type {Rng} from '../random/rng';
+import {dot} from '../core/math/linalg';
+import {logSumExp} from '../core/math/special';
+import type {Rng} from '../core/random/rng';
 import {addScaled} from './factor';
 import {acceptanceOf, DIVERGENT_ABOVE, kick, leapfrog} from './hamiltonian';
 import type {Phase, State, Step} from './hamiltonian';

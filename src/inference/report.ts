@@ -1,5 +1,5 @@
 import {maxIndex, minIndex, sum} from 'd3-array';
-import type {Pacer} from '../checks/progress';
+import type {Reporter} from '../core/progress';
 import {bulkEss, rHat, tailEss} from './diagnostics';
 
 /** How one chain fared after warm-up. */
@@ -87,7 +87,7 @@ function warningsFor(result: Omit<Chains, 'warnings'>): string[] {
 export async function summarize(
   runs: ChainRun[],
   gradientEvaluations: number,
-  pacer: Pacer,
+  reporter: Reporter,
 ): Promise<Chains> {
   const samples = runs.map((run) => run.samples);
   const result: Omit<Chains, 'warnings'> = {
@@ -105,7 +105,7 @@ export async function summarize(
     result.rHat.push(rHat(draws));
     result.ess.push(bulkEss(draws));
     result.tailEss.push(tailEss(draws));
-    await pacer.report({stage: 'diagnosing', done: i + 1, total: samples[0][0].length});
+    await reporter.report({stage: 'diagnosing', done: i + 1, total: samples[0][0].length});
   }
   return {...result, warnings: warningsFor(result)};
 }

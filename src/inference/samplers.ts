@@ -1,4 +1,4 @@
-import {checkCount, checkOptions} from '../checks/options';
+import {checkCount, checkOptions} from '../core/options';
 import {runChains, SAMPLER_OPTIONS, type SamplerOptions} from './chains';
 import {hmcStep} from './hmc-step';
 import {nutsStep} from './nuts-step';

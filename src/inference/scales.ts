@@ -1,4 +1,4 @@
-import type {Rng} from '../random/rng';
+import type {Rng} from '../core/random/rng';
 import {addScaled} from './factor';
 import type {Point, Task} from './lockstep';
 

@@ -1,6 +1,6 @@
-import {readTable, type Data} from '../checks/data';
-import {refuse, show} from '../checks/options';
-import type {Rng} from '../random/rng';
+import {readTable, type Data} from '../core/data';
+import {refuse, show} from '../core/options';
+import type {Rng} from '../core/random/rng';
 import {Bijection, type Bound} from './bounds';
 import {addScaled} from './factor';
 import type {Point, Task} from './lockstep';

@@ -1,4 +1,4 @@
-import type {Rng} from '../random/rng';
+import type {Rng} from '../core/random/rng';
 import {acceptanceOf, kick, leapfrog, type State} from './hamiltonian';
 import type {Task} from './lockstep';
 

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {formatShape} from '../checks/data';
-import {refuse} from '../checks/options';
+import {formatShape} from '../core/data';
+import {refuse} from '../core/options';
 
 /** A log density that brings its own gradient. It runs in float64 and needs no backend. */
 export interface DifferentiatedTarget {

@@ -1,4 +1,4 @@
-import {dot} from '../math/linalg';
+import {dot} from '../core/math/linalg';
 import {addScaled, denseFactor, diagonalFactor, type Factor} from './factor';
 
 /** N(mean, LLᵀ) over the unbounded space, with L diagonal or lower triangular. */

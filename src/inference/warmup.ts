@@ -1,5 +1,5 @@
-import type {Progress} from '../checks/progress';
-import type {Rng} from '../random/rng';
+import type {Progress} from '../core/progress';
+import type {Rng} from '../core/random/rng';
 import {diagonalFactor} from './factor';
 import type {State, Step} from './hamiltonian';
 import type {Point, Task} from './lockstep';

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {isKernelReplaced} from './stock/registry';
+import {isKernelReplaced} from '../tfjs/registry';
 
 /** Refuses to train stock layers whose gradient on the active backend would be silently wrong. */
 export function checkTrainable(layerClassNames: Iterable<string>): void {

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {dilatedInputGradient, dilatedKernelGradient} from './conv-gradients';
 import {convInfo, type ConvGeometry} from './geometry';
 import * as native from './native';
-import {runOp} from './op';
+import {runOp} from '../tfjs/op';
 import * as simd from './simd';
 
 export type {ConvGeometry};

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {runOp} from './op';
+import {runOp} from '../tfjs/op';
 import * as simd from './simd';
 
 /** Keeps log σ and its gradient finite however negative ρ is. */

@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {formatShape} from '../checks/data';
-import {checkInteger, checkOptions, show} from '../checks/options';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
-import {refuseSecondCopy} from './check-model';
+import {formatShape} from '../core/data';
+import {checkInteger, checkOptions, show} from '../core/options';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
+import {refuseSecondCopy} from '../tfjs/model/check-model';
 import {Penalty} from './penalty';
-import {withSeed, type Config, type LayerArgs, type Shape} from './stock';
-import {layersOfKind} from './walk';
+import {withSeed, type Config, type LayerArgs, type Shape} from '../tfjs/layer-parts';
+import {layersOfKind} from '../tfjs/model/walk';
 import type {WeightSpec} from './weight-spec';
 
 /** The version of the layers' saved configs and weight layouts. */

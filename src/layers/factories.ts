@@ -1,11 +1,11 @@
 // The members of `bayes.layers`.
 import * as tf from '@tensorflow/tfjs-core';
-import {BatchRenorm} from './batch-renorm';
-import {ConcreteDropout} from './concrete-dropout';
-import {GaussianHead} from './gaussian-head';
-import {MCDropout} from './mc-dropout';
-import * as pairs from './pairs';
-import {Standardize} from './standardize';
+import {BatchRenorm} from './normalization/batch-renorm';
+import {ConcreteDropout} from './dropout/concrete-dropout';
+import {GaussianHead} from './heads/gaussian-head';
+import {MCDropout} from './dropout/mc-dropout';
+import * as pairs from './linear/pairs';
+import {Standardize} from './normalization/standardize';
 
 /** Registers a class for loading, and returns its factory. */
 function factory<Args extends unknown[], T>(kind: new (...args: Args) => T): (...args: Args) => T {

@@ -1,9 +1,9 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkNonNegative, checkOptions, checkPositive} from '../checks/options';
-import {checkModel} from './check-model';
-import type {Config, Layer} from './stock';
-import {layersOf} from './walk';
+import {checkNonNegative, checkOptions, checkPositive} from '../core/options';
+import {checkModel} from '../tfjs/model/check-model';
+import type {Config, Layer} from '../tfjs/layer-parts';
+import {layersOf} from '../tfjs/model/walk';
 
 export interface KlArgs {
   /** N, the number of training rows, which divides the KL. `bayes.fit` counts them if left out. */

@@ -1,4 +1,4 @@
-import {checkFinite, checkFlag, checkOptions, checkPositive} from '../checks/options';
+import {checkFinite, checkFlag, checkOptions, checkPositive} from '../core/options';
 import {PRIOR_STD} from './defaults';
 
 /** A normal prior, the same for every weight of a kernel unless `mean` is `'initial'`. */

@@ -1,8 +1,8 @@
 // The members of `bayes.regularizers`.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {checkFinite, checkOptions} from '../checks/options';
-import type {Config, Regularizer} from './stock';
+import {checkFinite, checkOptions} from '../core/options';
+import type {Config, Regularizer} from '../tfjs/layer-parts';
 
 // Layers accept only instances of this class, which tf.js does not export.
 const Base = Object.getPrototypeOf(tfl.regularizers.l2().constructor) as new () => Regularizer;

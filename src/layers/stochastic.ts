@@ -1,8 +1,8 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {BayesLayer} from './base';
-import type {Layer} from './stock';
+import type {Layer} from '../tfjs/layer-parts';
 
 /** One function from the posterior, for all rows; or, with `'mean'`, no noise at all. */
 export type Draw = 'mean' | Streams;

@@ -1,6 +1,6 @@
 import util from 'node:util';
 import * as tf from '@tensorflow/tfjs-core';
-import {checkChoice} from '../checks/options';
+import {checkChoice} from '../core/options';
 import {accelerate} from '../kernels';
 
 export type BackendName = 'tensorflow' | 'wasm' | 'cpu';

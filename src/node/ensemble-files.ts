@@ -1,6 +1,6 @@
 import {basename, dirname, join} from 'node:path';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {refuse, show} from '../checks/options';
+import {refuse, show} from '../core/options';
 import {writeFilesAtomically} from './atomic';
 import {explained} from './failure';
 import {checkPath, loadModel, modelFiles, readJson} from './model-files';

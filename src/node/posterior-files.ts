@@ -1,5 +1,5 @@
 import {basename, join} from 'node:path';
-import {refuse} from '../checks/options';
+import {refuse} from '../core/options';
 import type {Saved} from '../sbi/encoding';
 import {readPosterior, type LoadOptions} from '../sbi/posteriors/load';
 import type {Posterior} from '../sbi/posteriors/posterior';

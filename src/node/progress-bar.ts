@@ -1,5 +1,5 @@
 import cliProgress, {type SingleBar} from 'cli-progress';
-import type {Progress} from '../checks/progress';
+import type {Progress} from '../core/progress';
 
 const MAX_LOGS = 2;
 

@@ -1,6 +1,6 @@
-import type {Data} from '../checks/data';
-import {checkLevel, checkOptions} from '../checks/options';
-import {normalQuantile} from '../math/special';
+import type {Data} from '../core/data';
+import {checkLevel, checkOptions} from '../core/options';
+import {normalQuantile} from '../core/math/special';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {checkNoneNegative, checkObject, readColumn, readText} from './input';
 import type {Entry} from './legend';

@@ -1,4 +1,4 @@
-import {numberCheck} from '../checks/options';
+import {numberCheck} from '../core/options';
 import {makeAxis, type AxisSpec} from './axis';
 import {readText} from './input';
 import {flowLegend, type Entry} from './legend';

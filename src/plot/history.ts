@@ -1,5 +1,5 @@
 import {max} from 'd3-array';
-import {checkChoice, checkFlag, checkOptions, refuse} from '../checks/options';
+import {checkChoice, checkFlag, checkOptions, refuse} from '../core/options';
 import type {AxisSpec} from './axis';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {toList} from './input';

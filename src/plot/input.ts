@@ -1,5 +1,5 @@
-import type {Data} from '../checks/data';
-import {checkFinite, refuse} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkFinite, refuse} from '../core/options';
 
 // Tensors are known by their method, not their class, so that plotting does not load tf.js.
 

@@ -1,5 +1,5 @@
-import type {Data} from '../checks/data';
-import {checkFlag, checkOptions} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkFlag, checkOptions} from '../core/options';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {checkObject, readColumn, readText, toList} from './input';
 import type {Entry} from './legend';

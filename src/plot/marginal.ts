@@ -1,4 +1,4 @@
-import {normalQuantile} from '../math/special';
+import {normalQuantile} from '../core/math/special';
 import {isPoint, pad, type Range} from './range';
 import {effectiveCount, quantiles, weightedMean} from './weighted';
 

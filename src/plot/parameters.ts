@@ -1,5 +1,5 @@
-import type {Data} from '../checks/data';
-import {checkFinite, checkOptions, refuse} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkFinite, checkOptions, refuse} from '../core/options';
 import {checkLength, readLabels, readText, toList} from './input';
 import {sampledMarginal} from './marginal';
 import {readPosteriors, type Distribution, type Posterior} from './posterior';

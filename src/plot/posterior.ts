@@ -1,9 +1,9 @@
 import {max, range as sequence} from 'd3-array';
 import {EigenvalueDecomposition} from 'ml-matrix';
-import type {Data} from '../checks/data';
-import {checkFlag, checkOptions, refuse} from '../checks/options';
-import {dot, isSymmetric} from '../math/linalg';
-import {Rng} from '../random/rng';
+import type {Data} from '../core/data';
+import {checkFlag, checkOptions, refuse} from '../core/options';
+import {dot, isSymmetric} from '../core/math/linalg';
+import {Rng} from '../core/random/rng';
 import {checkLength, checkNoneNegative, isList, readColumn, readColumns} from './input';
 import {readText, toList} from './input';
 import {gaussianMarginal, sampledMarginal, type Marginal} from './marginal';

@@ -1,7 +1,7 @@
 import {mean as meanOf, median} from 'd3-array';
-import type {Data} from '../checks/data';
-import {checkLevel, checkOptions, refuse} from '../checks/options';
-import {normalQuantile} from '../math/special';
+import type {Data} from '../core/data';
+import {checkLevel, checkOptions, refuse} from '../core/options';
+import {normalQuantile} from '../core/math/special';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {checkNoneNegative, checkObject, readColumns, readLabels} from './input';
 import {percent} from './numbers';

@@ -1,6 +1,6 @@
 import {bisectRight, range as sequence} from 'd3-array';
-import type {Data} from '../checks/data';
-import {checkCount, checkOptions, refuse} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkCount, checkOptions, refuse} from '../core/options';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {checkObject, readColumns, readLabels} from './input';
 import type {Entry} from './legend';

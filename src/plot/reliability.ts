@@ -1,6 +1,6 @@
 import {zip} from 'd3-array';
-import type {Data} from '../checks/data';
-import {checkOptions, refuse} from '../checks/options';
+import type {Data} from '../core/data';
+import {checkOptions, refuse} from '../core/options';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from './figure';
 import {checkObject, readColumn, readText, toList} from './input';
 import type {Entry} from './legend';

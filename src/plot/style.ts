@@ -1,4 +1,4 @@
-import {refuse} from '../checks/options';
+import {refuse} from '../core/options';
 import type {Attributes} from './svg';
 
 export const FONT = 'Helvetica, Arial, sans-serif';

@@ -1,4 +1,4 @@
-import {checkChoice, checkLevel, checkOptions} from '../checks/options';
+import {checkChoice, checkLevel, checkOptions} from '../core/options';
 import {commonExponent, digitsOf, formatValue, magnitude, percent, powerOfTen} from './numbers';
 import {PARAMETER_OPTIONS, readComparison, type ParameterOptions} from './parameters';
 import type {Posterior} from './posterior';

@@ -1,5 +1,5 @@
 import {bisectLeft, cumsum, sum} from 'd3-array';
-import {dot} from '../math/linalg';
+import {dot} from '../core/math/linalg';
 
 type Values = readonly number[] | Float64Array;
 

@@ -1,11 +1,11 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Batches} from '../checks/batches';
-import {formatShape} from '../checks/data';
-import {checkChoice, refuse, show} from '../checks/options';
-import {rowSize, type Feeds} from '../layers/feeds';
-import {graphOf} from '../layers/graph';
-import {entropy, softmax} from '../math/special';
-import {sumOf} from '../math/statistics';
+import type {Batches} from '../core/batches';
+import {formatShape} from '../core/data';
+import {checkChoice, refuse, show} from '../core/options';
+import {rowSize, type Feeds} from '../tfjs/model/feeds';
+import {graphOf} from '../tfjs/model/graph';
+import {entropy, softmax} from '../core/math/special';
+import {sumOf} from '../core/math/statistics';
 import {Sampler, type MethodOption, type Models, type SampleOptions} from './sampler';
 
 export interface PredictClassesOptions extends SampleOptions, MethodOption {

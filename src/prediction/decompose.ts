@@ -1,6 +1,6 @@
-import {formatShape, readTable, type Data} from '../checks/data';
-import {refuse} from '../checks/options';
-import {isSymmetric} from '../math/linalg';
+import {formatShape, readTable, type Data} from '../core/data';
+import {refuse} from '../core/options';
+import {isSymmetric} from '../core/math/linalg';
 import {RunningMoments} from './moments';
 import type {Prediction} from './prediction';
 

@@ -1,7 +1,7 @@
-import {BatchRenorm} from '../layers/batch-renorm';
-import type {Graph, Step} from '../layers/graph';
-import type {LinearLayer} from '../layers/linear';
-import {kindOf, type Layer} from '../layers/stock';
+import {BatchRenorm} from '../layers/normalization/batch-renorm';
+import type {Graph, Step} from '../tfjs/model/graph';
+import type {LinearLayer} from '../layers/linear/linear';
+import {kindOf, type Layer} from '../tfjs/layer-parts';
 
 /** The steps after a linear layer that can join its product, and what they amount to. */
 export interface Fusion {

@@ -1,7 +1,12 @@
-import {formatShape} from '../checks/data';
-import {checkNonNegative, refuse} from '../checks/options';
-import {MAX_DIMENSIONS, unpack, zeroGaussian, type Gaussian} from '../gaussian/layout';
-import type {GaussianHead} from '../layers/gaussian-head';
+import {formatShape} from '../core/data';
+import {checkNonNegative, refuse} from '../core/options';
+import {
+  MAX_DIMENSIONS,
+  unpack,
+  zeroGaussian,
+  type Gaussian,
+} from '../distributions/gaussian/layout';
+import type {GaussianHead} from '../layers/heads/gaussian-head';
 import type {Outputs} from './run-plan';
 
 export interface NoiseOption {

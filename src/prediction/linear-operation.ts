@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type {Step} from '../layers/graph';
-import type {LinearLayer} from '../layers/linear';
-import type {Layer} from '../layers/stock';
+import type {Step} from '../tfjs/model/graph';
+import type {LinearLayer} from '../layers/linear/linear';
+import type {Layer} from '../tfjs/layer-parts';
 import type {Fusion} from './fusion';
 import type {ModelDraw, Operation} from './operation';
 

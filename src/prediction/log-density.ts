@@ -1,8 +1,8 @@
-import {formatShape, readRows, type Data} from '../checks/data';
-import {refuse} from '../checks/options';
-import type {Feeds} from '../layers/feeds';
-import {logDeterminant, squaredDistance} from '../math/linalg';
-import {LOG_TWO_PI, logSumExp} from '../math/special';
+import {formatShape, readRows, type Data} from '../core/data';
+import {refuse} from '../core/options';
+import type {Feeds} from '../tfjs/model/feeds';
+import {logDeterminant, squaredDistance} from '../core/math/linalg';
+import {LOG_TWO_PI, logSumExp} from '../core/math/special';
 import {Likelihood, type NoiseOption} from './likelihood';
 import {Sampler, type Models, type SampleOptions} from './sampler';
 

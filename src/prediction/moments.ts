@@ -1,5 +1,5 @@
-import {lowerIndex, triangleSize} from '../gaussian/layout';
-import type {Rows} from '../math/linalg';
+import {lowerIndex, triangleSize} from '../distributions/gaussian/layout';
+import type {Rows} from '../core/math/linalg';
 import {completePrediction, type Prediction} from './prediction';
 
 /** One row's mixture of Gaussians, summed up as its components arrive (Welford's update). */

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type {Step} from '../layers/graph';
+import type {Step} from '../tfjs/model/graph';
 import {holding, StochasticLayer, type Draw, type Streams} from '../layers/stochastic';
-import {UnitNoiseLayer} from '../layers/unit-noise';
-import {layersOfKind} from '../layers/walk';
+import {UnitNoiseLayer} from '../layers/dropout/unit-noise';
+import {layersOfKind} from '../tfjs/model/walk';
 
 /** One draw of a whole model: what a layer holds at the step with this index. */
 export type ModelDraw = (layer: StochasticLayer, step: number) => Draw;

@@ -1,9 +1,9 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {graphOf, type Graph, type Step} from '../layers/graph';
-import {LinearLayer} from '../layers/linear';
-import type {Layer, Shape} from '../layers/stock';
-import {layersOf} from '../layers/walk';
+import {graphOf, type Graph, type Step} from '../tfjs/model/graph';
+import {LinearLayer} from '../layers/linear/linear';
+import type {Layer, Shape} from '../tfjs/layer-parts';
+import {layersOf} from '../tfjs/model/walk';
 import {findFusion} from './fusion';
 import {linearOperation} from './linear-operation';
 import {isUnaltered, plainOperation, type ModelDraw, type Operation} from './operation';

@@ -1,5 +1,5 @@
-import type {Batches} from '../checks/batches';
-import type {Feeds} from '../layers/feeds';
+import type {Batches} from '../core/batches';
+import type {Feeds} from '../tfjs/model/feeds';
 import {Likelihood, type NoiseOption} from './likelihood';
 import {RunningMoments} from './moments';
 import type {Prediction} from './prediction';

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {rowSize, sliceRows, type Rows} from '../layers/feeds';
+import {rowSize, sliceRows, type Rows} from '../tfjs/model/feeds';
 import {chunkingOf} from './chunking';
 import type {ModelDraw} from './operation';
 import {bindAll, type Plan} from './plan';

@@ -1,8 +1,8 @@
-import {checkPositive} from '../checks/options';
-import {checkStored, METHODS} from '../checks/stored-calibration';
-import type {Feeds} from '../layers/feeds';
-import {dot} from '../math/linalg';
-import {Rng} from '../random/rng';
+import {checkPositive} from '../core/options';
+import {checkStored, METHODS} from '../core/stored-calibration';
+import type {Feeds} from '../tfjs/model/feeds';
+import {dot} from '../core/math/linalg';
+import {Rng} from '../core/random/rng';
 import {Likelihood, type NoiseOption} from './likelihood';
 import {checkSize} from './sample';
 import {Sampler, type Models, type SampleOptions} from './sampler';

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {packedSize} from '../gaussian/layout';
-import {rowSize, type Feeds} from '../layers/feeds';
+import {packedSize} from '../distributions/gaussian/layout';
+import {rowSize, type Feeds} from '../tfjs/model/feeds';
 import {Sampler, type Models, type SampleOptions} from './sampler';
 
 /** A gigabyte of float32. */

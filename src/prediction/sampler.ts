@@ -1,16 +1,16 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {isBatches, readBatches, type Batches} from '../checks/batches';
-import {formatShape} from '../checks/data';
-import {checkChoice, checkCount, checkOptions, refuse} from '../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../checks/progress';
-import {checkModel} from '../layers/check-model';
-import {inputPorts, readFeeds, rowSize, type Feeds, type Rows} from '../layers/feeds';
-import {headsOf, type GaussianHead} from '../layers/gaussian-head';
+import {isBatches, readBatches, type Batches} from '../core/batches';
+import {formatShape} from '../core/data';
+import {checkChoice, checkCount, checkOptions, refuse} from '../core/options';
+import {CONTROLS, Reporter, type Controls} from '../core/progress';
+import {checkModel} from '../tfjs/model/check-model';
+import {inputPorts, readFeeds, rowSize, type Feeds, type Rows} from '../tfjs/model/feeds';
+import {headsOf, type GaussianHead} from '../layers/heads/gaussian-head';
 import {StochasticLayer} from '../layers/stochastic';
-import {layersOfKind} from '../layers/walk';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import {layersOfKind} from '../tfjs/model/walk';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {planOf} from './plan';
 import {runPlan, type Draws, type Outputs} from './run-plan';
 
@@ -62,7 +62,7 @@ export class Sampler {
   /** Refused before any of the batch that passes it is computed. */
   mostRows = Infinity;
   private readonly noisy: boolean;
-  private readonly pacer: Pacer;
+  private readonly reporter: Reporter;
 
   /** @param more names the caller's own options. */
   constructor(
@@ -83,7 +83,7 @@ export class Sampler {
     [this.head] = headsOf(this.members[0]);
     this.seed = resolveSeed(where, options.seed);
     this.draws = this.members.length * (this.noisy ? samples : 1);
-    this.pacer = new Pacer(where, options);
+    this.reporter = new Reporter(where, options);
   }
 
   read(x: Feeds, name = 'x'): Promise<Rows[]> {
@@ -124,7 +124,7 @@ export class Sampler {
   }
 
   private async *run(batches: Iterable<Rows[]> | AsyncIterable<Rows[]>, rows: number) {
-    const {where, members, pacer, options} = this;
+    const {where, members, reporter, options} = this;
     const plans = await Promise.all(members.map(planOf));
     const total = rows * this.draws;
     let [done, seen] = [0, 0];
@@ -143,14 +143,14 @@ export class Sampler {
           checkOutputs(where, outputs);
           yield outputs;
           done += outputs.shape[0];
-          if (done < total) await pacer.report({stage: 'predicting', done, total});
+          if (done < total) await reporter.report({stage: 'predicting', done, total});
         }
       }
       seen += xs[0].shape[0];
     }
     if (seen === 0)
       throw new Error(`${where}: x gave no batches. A generator can be read only once.`);
-    await pacer.report({stage: 'predicting', done, total: done});
+    await reporter.report({stage: 'predicting', done, total: done});
   }
 }
 

@@ -1,4 +1,4 @@
-import {checkChoice, show} from '../checks/options';
+import {checkChoice, show} from '../core/options';
 
 /** A posterior or a flow as plain data, fit for `JSON.stringify`. */
 export interface Saved {

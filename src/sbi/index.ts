@@ -3,7 +3,7 @@ export {simulate, type SimulateOptions, type Simulations, type Simulator} from '
 export type {SimulationData} from './input';
 export type {Saved} from './encoding';
 export type {SampleOptions} from './sample-options';
-export type {WarningOptions} from './warnings';
+export type {WarningOptions} from '../core/warnings';
 
 export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-flow';
 export type {FlowOptions} from './flows/options';

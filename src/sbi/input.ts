@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {formatShape, readTable, type Data} from '../checks/data';
-import {refuse} from '../checks/options';
+import {formatShape, readTable, type Data} from '../core/data';
+import {refuse} from '../core/options';
 import type {Matrix64} from './network/matrix';
-import type {Warn} from './warnings';
+import type {Warn} from '../core/warnings';
 
 /** Pairs from `simulate` or from anywhere else: `x[i]` was made from `theta[i]`. */
 export interface SimulationData {

@@ -1,6 +1,6 @@
-import {checkFinite, checkPositive, refuse} from '../checks/options';
-import {LOG_TWO_PI} from '../math/special';
-import {Rng} from '../random/rng';
+import {checkFinite, checkPositive, refuse} from '../core/options';
+import {LOG_TWO_PI} from '../core/math/special';
+import {Rng} from '../core/random/rng';
 
 /** The seeded random numbers that priors and simulators are given. */
 export interface Random {

@@ -1,7 +1,7 @@
-import {checkOptions, integerCheck} from '../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../checks/progress';
-import {resolveSeed} from '../random/seed';
-import {warner, type WarningOptions} from './warnings';
+import {checkOptions, integerCheck} from '../core/options';
+import {CONTROLS, Reporter, type Controls} from '../core/progress';
+import {resolveSeed} from '../core/random/seed';
+import {warner, type WarningOptions} from '../core/warnings';
 
 export interface SampleOptions extends Controls, WarningOptions {
   /** The number of draws. Default 1000. */
@@ -12,12 +12,12 @@ export interface SampleOptions extends Controls, WarningOptions {
 export const checkRows = integerCheck(1, 10_000_000);
 
 export function readSampleOptions(where: string, options: SampleOptions, more: string[] = []) {
-  checkOptions(where, options, ['count', 'seed', 'onWarning', ...more, ...CONTROLS]);
+  checkOptions(where, options, ['count', 'seed', ...more, ...CONTROLS]);
   return {
     count: checkRows(where, 'count', options.count ?? 1000),
     seed: resolveSeed(where, options.seed),
     warn: warner(where, options),
-    pacer: new Pacer(where, options),
+    reporter: new Reporter(where, options),
   };
 }
 

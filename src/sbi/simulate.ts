@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {formatShape, readTable, type Data, type NestedNumbers} from '../checks/data';
-import {checkOptions, refuse, show} from '../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../checks/progress';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import {formatShape, readTable, type Data, type NestedNumbers} from '../core/data';
+import {checkOptions, refuse, show} from '../core/options';
+import {CONTROLS, Reporter, type Controls} from '../core/progress';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {hasNonFinite} from './input';
 import {checkPrior, type Prior, type Random} from './priors';
 import {checkRows} from './sample-options';
-import {warner, type WarningOptions} from './warnings';
+import {warner, type WarningOptions} from '../core/warnings';
 
 /** Makes one x from one θ. A returned tensor is read and disposed; a number counts as `[x]`. */
 export type Simulator<X = Data | number> = (theta: number[], rng: Random) => X | Promise<X>;
@@ -71,11 +71,11 @@ export async function simulate<X extends Data | number>(
   const where = 'simulate';
   checkPrior(where, prior);
   if (typeof simulator !== 'function') refuse(where, 'the simulator', 'a function', simulator);
-  checkOptions(where, options, ['count', 'seed', 'onWarning', ...CONTROLS]);
+  checkOptions(where, options, ['count', 'seed', ...CONTROLS]);
   const total = checkRows(where, 'count', options.count);
   const seed = resolveSeed(where, options.seed);
   const warn = warner(where, options);
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
 
   const data: Simulations<Kept<X>> = {theta: [], x: [], failed: 0, failures: []};
   let firstShape: string | undefined;
@@ -100,7 +100,7 @@ export async function simulate<X extends Data | number>(
       const message = `${where}: all ${i + 1} runs of the simulator failed. At theta = ${show(theta)} ${reason}.`;
       throw new Error(message, {cause});
     }
-    await pacer.report({stage: 'simulating', done: i + 1, total});
+    await reporter.report({stage: 'simulating', done: i + 1, total});
   }
   data.failed = data.failures.length;
   if (data.failed > 0) {

@@ -1,5 +1,5 @@
 import {Bijection} from '../inference/bounds';
-import {LOG_TWO_PI, normalCdf, normalQuantile} from '../math/special';
+import {LOG_TWO_PI, normalCdf, normalQuantile} from '../core/math/special';
 import {rowOf, zeros64, type Matrix64} from './network/matrix';
 import type {Prior} from './priors';
 

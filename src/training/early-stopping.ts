@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import * as check from '../checks/options';
+import * as check from '../core/options';
 import {restore, takeSnapshot, type Snapshot} from './snapshot';
 
 export interface EarlyStoppingArgs {

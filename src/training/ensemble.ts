@@ -1,11 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {latestTensorId} from '../checks/batches';
-import {checkCount, refuse} from '../checks/options';
-import {Pacer, type Progress} from '../checks/progress';
-import type {Feeds} from '../layers/feeds';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import {latestTensorId} from '../core/batches';
+import {checkCount, refuse} from '../core/options';
+import {Reporter, type Progress} from '../core/progress';
+import type {Feeds} from '../tfjs/model/feeds';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {fit, type FitOptions} from './fit';
 import {checkTrainingOptions} from './options';
 import {compiledCore} from './train';
@@ -106,7 +106,7 @@ export async function fitEnsemble(
   if (checkCount(WHERE, 'members', members) > MAX_MEMBERS) {
     refuse(WHERE, 'members', `at most ${MAX_MEMBERS}`, members);
   }
-  new Pacer(WHERE, options); // Checks the controls before anything is built.
+  new Reporter(WHERE, options); // Checks the controls before anything is built.
   const seed = resolveSeed(WHERE, options.seed);
   const seedOf = (use: string, member: number) => new Rng(seed, 'member', member, use).seed();
   const progressOf = overallProgress(members, options.onProgress);

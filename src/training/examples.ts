@@ -1,9 +1,9 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {readBatches, type Batches, type Dataset} from '../checks/batches';
-import {refuse} from '../checks/options';
-import type {Pacer} from '../checks/progress';
-import * as feeds from '../layers/feeds';
-import type {Feeds, Port, Rows} from '../layers/feeds';
+import {readBatches, type Batches, type Dataset} from '../core/batches';
+import {refuse} from '../core/options';
+import type {Reporter} from '../core/progress';
+import * as feeds from '../tfjs/model/feeds';
+import type {Feeds, Port, Rows} from '../tfjs/model/feeds';
 import {checkLabels, checkResolution, targetPorts, type Target} from './targets';
 
 /** Checked inputs and targets on the host, with equally many rows. */
@@ -95,10 +95,10 @@ export function* inBatches(examples: Examples, size: number, order?: Int32Array)
 }
 
 /** `pass`, with room for timers and cancelling between its batches. */
-export function paced(pass: Pass, pacer: Pacer): Pass {
+export function paced(pass: Pass, reporter: Reporter): Pass {
   return async function* () {
     for await (const batch of pass()) {
-      await pacer.pause();
+      await reporter.pause();
       yield batch;
     }
   };

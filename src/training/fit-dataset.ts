@@ -1,6 +1,6 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkCount, checkPositive} from '../checks/options';
-import type {Feeds} from '../layers/feeds';
+import {checkCount, checkPositive} from '../core/options';
+import type {Feeds} from '../tfjs/model/feeds';
 import {klTermsOf} from '../layers/kl';
 import {ExampleReader, limited, type Examples, type Pass, type TrainingData} from './examples';
 import {checkTrainingOptions, type TrainingOptions} from './options';

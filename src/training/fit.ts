@@ -1,8 +1,8 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkCount, checkFlag, checkRate} from '../checks/options';
-import type {Feeds} from '../layers/feeds';
-import {Rng} from '../random/rng';
-import {resolveSeed} from '../random/seed';
+import {checkCount, checkFlag, checkRate} from '../core/options';
+import type {Feeds} from '../tfjs/model/feeds';
+import {Rng} from '../core/random/rng';
+import {resolveSeed} from '../core/random/seed';
 import {countRows, ExampleReader, inBatches, sliceExamples, type Pass} from './examples';
 import {checkTrainingOptions, type TrainingOptions} from './options';
 import {compiledCore, train} from './train';

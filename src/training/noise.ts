@@ -1,7 +1,7 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {StochasticLayer} from '../layers/stochastic';
-import {layersOfKind} from '../layers/walk';
-import {Rng} from '../random/rng';
+import {layersOfKind} from '../tfjs/model/walk';
+import {Rng} from '../core/random/rng';
 
 /** Restarts each layer's noise from `seed` and `keys`, its position in the model and its own seed. */
 export function seedNoise(

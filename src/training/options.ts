@@ -1,6 +1,6 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import * as check from '../checks/options';
-import {CONTROLS, type Controls} from '../checks/progress';
+import * as check from '../core/options';
+import {CONTROLS, type Controls} from '../core/progress';
 
 type AnyCallback = tfl.Callback | tfl.CustomCallback | tfl.CustomCallbackArgs;
 

@@ -1,6 +1,6 @@
 import type * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {checkCount, checkNonNegative, checkOptions, refuse} from '../checks/options';
+import {checkCount, checkNonNegative, checkOptions, refuse} from '../core/options';
 import {klTermsOf} from '../layers/kl';
 
 /** Counts steps from the start of epoch 0, so that a run resumed with `initialEpoch` goes on. */

@@ -1,12 +1,12 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {toTensor} from '../layers/feeds';
-import {GaussianHead, headsOf} from '../layers/gaussian-head';
-import {graphOf} from '../layers/graph';
-import type {ScalingLayer} from '../layers/scaling';
-import {Standardize} from '../layers/standardize';
+import {toTensor} from '../tfjs/model/feeds';
+import {GaussianHead, headsOf} from '../layers/heads/gaussian-head';
+import {graphOf} from '../tfjs/model/graph';
+import type {ScalingLayer} from '../layers/normalization/scaling';
+import {Standardize} from '../layers/normalization/standardize';
 import {holding, StochasticLayer} from '../layers/stochastic';
-import {layersOfKind} from '../layers/walk';
+import {layersOfKind} from '../tfjs/model/walk';
 import type {Examples, Pass} from './examples';
 
 /** The mean and standard deviation of each entry of the last axis, in float64. */

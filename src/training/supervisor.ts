@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import type {Pacer} from '../checks/progress';
+import type {Reporter} from '../core/progress';
 import type {Pass} from './examples';
 import type {LossParts} from './loss-parts';
 import {seedNoise, underFixedNoise} from './noise';
@@ -11,7 +11,7 @@ import {validate} from './validation';
 interface Supervision {
   where: string;
   parts: LossParts;
-  pacer: Pacer;
+  reporter: Reporter;
   /** The weights before training. */
   weights: Snapshot;
   seed?: number;
@@ -106,6 +106,6 @@ export class Supervisor extends tfl.Callback {
 
   private report(): Promise<void> {
     const {done, total, epochLogs: logs} = this;
-    return this.run.pacer.report({stage: 'training', done, total, logs});
+    return this.run.reporter.report({stage: 'training', done, total, logs});
   }
 }

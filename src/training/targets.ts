@@ -1,11 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {readTable, type Data} from '../checks/data';
-import {refuse} from '../checks/options';
-import {dimensionsOf} from '../gaussian/layout';
-import {gaussianNll, mse} from '../gaussian/losses';
-import {rowSize, type Port, type Rows} from '../layers/feeds';
-import {headsOf} from '../layers/gaussian-head';
+import {readTable, type Data} from '../core/data';
+import {refuse} from '../core/options';
+import {dimensionsOf} from '../distributions/gaussian/layout';
+import {gaussianNll, mse} from '../distributions/gaussian/losses';
+import {rowSize, type Port, type Rows} from '../tfjs/model/feeds';
+import {headsOf} from '../layers/heads/gaussian-head';
 
 export interface Target extends Port {
   /** D, for a Gaussian head. */

@@ -1,10 +1,10 @@
 import * as tfl from '@tensorflow/tfjs-layers';
-import {Pacer} from '../checks/progress';
+import {Reporter} from '../core/progress';
 import {checkTrainable} from '../kernels';
-import {checkModel} from '../layers/check-model';
-import {toTensor} from '../layers/feeds';
+import {checkModel} from '../tfjs/model/check-model';
+import {toTensor} from '../tfjs/model/feeds';
 import {klTermsOf} from '../layers/kl';
-import {layersOf} from '../layers/walk';
+import {layersOf} from '../tfjs/model/walk';
 import {callbackList} from './callback-list';
 import {clipGradients} from './clip';
 import {paced, type Examples, type Pass} from './examples';
@@ -70,18 +70,18 @@ export async function train(
   options: TrainingOptions,
 ): Promise<tfl.History> {
   const {epochs = 1, initialEpoch = 0, classWeight, seed, signal} = options;
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
-  await measureStatistics(where, model, paced(course.survey, pacer));
+  await measureStatistics(where, model, paced(course.survey, reporter));
   const weights = await takeSnapshot(model);
   if (model['isTraining']) throw new Error(`${where}: the model is already being trained.`);
   for (const term of klTermsOf(model)) term.countedExamples = course.numExamples;
 
   const parts = new LossParts(model);
   const unclip = options.clipNorm && clipGradients(model.optimizer, options.clipNorm);
-  const validation = course.validation && paced(course.validation, pacer);
+  const validation = course.validation && paced(course.validation, reporter);
   const params = {samples: course.numExamples, batchSize: course.batchSize, initialEpoch};
-  const supervisor = new Supervisor({where, parts, pacer, weights, seed, validation, params});
+  const supervisor = new Supervisor({where, parts, reporter, weights, seed, validation, params});
   const callbacks = callbackList(options, (reason) => supervisor.fail(reason));
   const dataset = asDataset(course, initialEpoch, supervisor);
   try {

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {toTensor} from '../layers/feeds';
+import {toTensor} from '../tfjs/model/feeds';
 import {countRows, type Examples, type Pass} from './examples';
 
 /** The data loss, then the other entries of `metricsNames`. Stock `evaluate` mixes up outputs. */

@@ -7,7 +7,7 @@ import * as bayes from 'tfjs-bayes';
 import {MapSet} from '../../examples/cmb/dataset';
 import {drawsOfTargets} from '../../examples/cmb/reproduce/draws';
 import {trainOnMaps} from '../../examples/cmb/training';
-import {sampleMoments} from '../../src/math/statistics';
+import {sampleMoments} from '../../src/core/math/statistics';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {softmax} from '../../src/math/special';
+import {softmax} from '../../src/core/math/special';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {sampleMoments} from '../../src/math/statistics';
+import {sampleMoments} from '../../src/core/math/statistics';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 import {fourRows, miscalibrated, predictionOf, standardNormal, UNITS} from './fixtures';

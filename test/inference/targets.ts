@@ -1,4 +1,4 @@
-import {sampleMoments} from '../../src/math/statistics';
+import {sampleMoments} from '../../src/core/math/statistics';
 
 /** Independent Gaussians, unnormalised. */
 export const gaussian = (mean, std) => ({

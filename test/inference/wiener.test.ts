@@ -1,7 +1,7 @@
 import '@tensorflow/tfjs';
 import {inverse, Matrix} from 'ml-matrix';
 import {advi, nuts} from 'tfjs-bayes/inference';
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 import {onWasm} from '../support/backends';
 import {expectMoments, moments} from './targets';
 

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import * as kernels from '../../src/kernels';
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 import {leakedBy} from '../support/backends';
 import {
   convCases,

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs';
 import {useBackend} from 'tfjs-bayes/node';
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 import {expectClose} from '../support/close';
 
 /** Standard normal values, the same for the same shape and key. */

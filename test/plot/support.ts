@@ -1,4 +1,4 @@
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 
 /** Marks the first series. */
 export const BLUE = 'stroke="#0072b2"';

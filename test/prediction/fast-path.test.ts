@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {holding, StochasticLayer} from '../../src/layers/stochastic';
-import {layersOfKind} from '../../src/layers/walk';
+import {layersOfKind} from '../../src/tfjs/model/walk';
 import {leakedBy, onEachBackend} from '../support/backends';
 import {expectClose} from '../support/close';
 import {constant, normalTensor} from '../support/models';

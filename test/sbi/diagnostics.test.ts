@@ -1,6 +1,6 @@
 import * as sbi from 'tfjs-bayes/sbi';
-import {normalCdf} from '../../src/math/special';
-import {Rng} from '../../src/random/rng';
+import {normalCdf} from '../../src/core/math/special';
+import {Rng} from '../../src/core/random/rng';
 import {uniformityPValue} from '../../src/sbi/diagnostics/uniformity';
 import {expectClose} from '../support/close';
 import {BRIEF, gaussian, listening, share, simulate} from './models';

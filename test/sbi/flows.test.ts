@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import {determinant} from 'ml-matrix';
 import * as sbi from 'tfjs-bayes/sbi';
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 import {Flow} from '../../src/sbi/flows/flow';
 import {fitScales, standardize} from '../../src/sbi/flows/scaler';
 import {Spline} from '../../src/sbi/flows/spline';

@@ -1,5 +1,5 @@
 import * as sbi from 'tfjs-bayes/sbi';
-import {sampleMoments} from '../../src/math/statistics';
+import {sampleMoments} from '../../src/core/math/statistics';
 
 /** θ ~ N(0, I₂) and x ~ N(θ, I₂), so that the posterior is N(x / 2, I₂ / 2). */
 export const gaussian = {

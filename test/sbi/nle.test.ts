@@ -1,8 +1,8 @@
 import * as sbi from 'tfjs-bayes/sbi';
-import {logSumExp} from '../../src/math/special';
-import {Rng} from '../../src/random/rng';
-import {mix} from '../../src/sbi/sampling/moves';
-import {temper} from '../../src/sbi/sampling/tempering';
+import {logSumExp} from '../../src/core/math/special';
+import {Rng} from '../../src/core/random/rng';
+import {mix} from '../../src/inference/smc/moves';
+import {temper} from '../../src/inference/smc/tempering';
 import {expectClose} from '../support/close';
 import {
   BRIEF,

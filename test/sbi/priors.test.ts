@@ -1,5 +1,5 @@
 import * as sbi from 'tfjs-bayes/sbi';
-import {Rng} from '../../src/random/rng';
+import {Rng} from '../../src/core/random/rng';
 import {expectClose} from '../support/close';
 import {share, summarize} from './models';
 

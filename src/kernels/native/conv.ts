@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type {FlipoutKernel} from '../flipout';
 import {isSound, type ConvInfo} from '../geometry';
-import {runOp} from '../op';
+import {runOp} from '../../tfjs/op';
 import {execute, nativeTakes, onceTried, ONEDNN, type Attributes} from './backend';
 
 /** From this many outputs an image, a call for each image beats convolving the batch twice. */

@@ -1,7 +1,7 @@
 import type * as tf from '@tensorflow/tfjs-core';
 import type {FlipoutKernel} from '../flipout';
 import {isSound, multiplyAdds, type ConvInfo} from '../geometry';
-import {runOp} from '../op';
+import {runOp} from '../../tfjs/op';
 import {biasGradient} from './channels';
 import {compute, computeAll, productWork, simdTakes} from './compute';
 import {

@@ -1,6 +1,6 @@
 import type * as tf from '@tensorflow/tfjs-core';
 import type {FlipoutKernel} from '../flipout';
-import {runOp} from '../op';
+import {runOp} from '../../tfjs/op';
 import {biasGradient} from './channels';
 import {compute, computeArray, productWork, simdTakes} from './compute';
 import {ADD, combine, MULTIPLY} from './elementwise';

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {runOp} from '../op';
+import {runOp} from '../../tfjs/op';
 import type {Renormalized, RenormLimits, RenormState} from '../renorm';
 import {RenormFactors} from '../renorm-factors';
 import {planChannelSums} from './channels';

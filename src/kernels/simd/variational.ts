@@ -1,5 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import {runOp} from '../op';
+import {runOp} from '../../tfjs/op';
 import {compute, computeAll} from './compute';
 
 /** log(1 + eˣ) + floor. */

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {computeAll, simdTakes} from '../simd/compute';
-import {isOurs, markOurs} from './registry';
+import {isOurs, markOurs} from '../../tfjs/registry';
 
 interface Moment {
   originalName: string;

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {hostValues} from '../native/backend';
 import {simdTakes} from '../simd/compute';
 import {ADD, binary, DIVIDE, MULTIPLY, SUBTRACT} from '../simd/elementwise';
-import {replaceKernel} from './registry';
+import {replaceKernel} from '../../tfjs/registry';
 
 const OPERATIONS = {
   [tf.Add]: ADD,

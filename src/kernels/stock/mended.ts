@@ -1,10 +1,10 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {dilatedInputGradient, dilatedKernelGradient} from '../conv-gradients';
 import {coveredSize, poolInfo, reframe} from '../geometry';
-import {runKernel} from '../op';
+import {runKernel} from '../../tfjs/op';
 import {simdTakes} from '../simd/compute';
 import * as pool from '../simd/pool';
-import {replaceGradient, replaceKernel} from './registry';
+import {replaceGradient, replaceKernel} from '../../tfjs/registry';
 import {maxPoolGradient} from './windows';
 
 /** For each of `count` windows along an axis, its size over the part of it inside the image. */

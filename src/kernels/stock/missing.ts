@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {kernelGradientByConv} from '../conv-gradients';
 import type {Shape4D} from '../geometry';
 import * as simd from '../simd';
-import {addKernel} from './registry';
+import {addKernel} from '../../tfjs/registry';
 import {depthwiseInputGradient, depthwiseKernelGradient} from './windows';
 
 const {computeConv2DInfo} = tf.backend_util;

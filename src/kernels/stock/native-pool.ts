@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {poolInfo} from '../geometry';
 import {execute, nativeTakes, onceTried, ONEDNN} from '../native/backend';
-import {replaceKernel} from './registry';
+import {replaceKernel} from '../../tfjs/registry';
 
 /** Below this many values, oneDNN's fixed cost outweighs its speed. */
 const LARGE = 2 ** 16;

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {execute, nativeTakes} from '../native/backend';
 import {simdTakes} from '../simd/compute';
 import {leakyRelu, leakyReluGradient} from '../simd/elementwise';
-import {replaceGradient, replaceKernel} from './registry';
+import {replaceGradient, replaceKernel} from '../../tfjs/registry';
 
 function gradient(dy: tf.Tensor, x: tf.Tensor, alpha: number) {
   if (nativeTakes(x, dy)) return {x: () => execute('LeakyReluGrad', {alpha}, [dy, x])[0]};

@@ -4,7 +4,7 @@ import {sumMiddle} from '../simd/channels';
 import {simdTakes} from '../simd/compute';
 import {maxPool, windowsInside} from '../simd/pool';
 import type {WasmBackend} from '../simd/workspace';
-import {replaceKernel} from './registry';
+import {replaceKernel} from '../../tfjs/registry';
 
 /** The stock kernel copies, and every tensor saved for a gradient goes through it. */
 function share({x}: Record<string, tf.Tensor>): tf.Tensor | undefined {

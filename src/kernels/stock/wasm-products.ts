@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type {ConvInfo, Shape4D} from '../geometry';
 import * as simd from '../simd';
-import {replaceKernel} from './registry';
+import {replaceKernel} from '../../tfjs/registry';
 
 type ConvAttrs = Omit<tf.Conv2DAttrs, 'dilations'> & Partial<tf.Conv2DAttrs>;
 

@@ -1,8 +1,8 @@
-import type {Data} from '../../checks/data';
-import {checkOptions, integerCheck} from '../../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
-import {Rng} from '../../random/rng';
-import {resolveSeed} from '../../random/seed';
+import type {Data} from '../../core/data';
+import {checkOptions, integerCheck} from '../../core/options';
+import {CONTROLS, Reporter, type Controls} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
+import {resolveSeed} from '../../core/random/seed';
 import {fitScales, standardize} from '../flows/scaler';
 import {readMatrix} from '../input';
 import {relu} from '../network/activations';
@@ -67,7 +67,7 @@ export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise
   checkOptions(where, options, ['folds', 'seed', ...CONTROLS]);
   const folds = checkFolds(where, 'folds', options.folds ?? 5);
   const rng = new Rng(resolveSeed(where, options.seed), 'c2st');
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   const [first, second] = [readMatrix(where, 'a', a), readMatrix(where, 'b', b)];
   const {width} = first;
   if (second.width !== width || width > MAX_WIDTH || Math.min(first.rows, second.rows) < MIN_ROWS) {
@@ -90,12 +90,12 @@ export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise
     const [test, rest] = [all.filter(tested), all.filter((row) => !tested(row))];
     const held = 2 * Math.ceil(rest.length / 20);
     const split = {validation: rest.subarray(0, held), training: rest.subarray(held)};
-    const afterBatch = () => pacer.report({stage: 'classifying', done: fold, total: folds});
+    const afterBatch = () => reporter.report({stage: 'classifying', done: fold, total: folds});
     network.initialize(weights, rng, 1);
     await train(logLikelihood(network, points), weights, split, schedule, rng, {afterBatch});
     const logits = network.forward(weights, pickRows(points, test)).values;
     correct += test.filter((row, i) => logits[i] > 0 === signOf(row) > 0).length;
   }
-  await pacer.report({stage: 'classifying', done: folds, total: folds});
+  await reporter.report({stage: 'classifying', done: folds, total: folds});
   return correct / points.rows;
 }

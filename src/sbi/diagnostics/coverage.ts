@@ -1,9 +1,9 @@
-import type {Data} from '../../checks/data';
-import {readLevels, refuse} from '../../checks/options';
-import {sampleMoments} from '../../math/statistics';
+import type {Data} from '../../core/data';
+import {readLevels, refuse} from '../../core/options';
+import {sampleMoments} from '../../core/math/statistics';
 import {readPoints, type SimulationData} from '../input';
 import {toRows} from '../network/matrix';
-import type {WarningOptions} from '../warnings';
+import type {WarningOptions} from '../../core/warnings';
 import {Trials, type CheckOptions, type Sampler} from './trials';
 import {FALSE_ALARMS, uniformityPValue} from './uniformity';
 

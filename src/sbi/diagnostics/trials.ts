@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type {NestedNumbers} from '../../checks/data';
-import {checkOptions, refuse} from '../../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
-import {Rng} from '../../random/rng';
-import {resolveSeed} from '../../random/seed';
+import type {NestedNumbers} from '../../core/data';
+import {checkOptions, refuse} from '../../core/options';
+import {CONTROLS, Reporter, type Controls} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
+import {resolveSeed} from '../../core/random/seed';
 import {readPairs, readPoints, type SimulationData} from '../input';
 import {rowOf, toRows} from '../network/matrix';
 import {checkRows} from '../sample-options';
-import {warner, type Warn, type WarningOptions} from '../warnings';
+import {warner, type Warn, type WarningOptions} from '../../core/warnings';
 
 /** What the checks need of a posterior. Any object of this form will do. */
 export interface Sampler {
@@ -51,7 +51,7 @@ export class Trials {
     options: CheckOptions,
     more: string[] = [],
   ) {
-    checkOptions(where, options, ['samples', 'seed', 'onWarning', ...more, ...CONTROLS]);
+    checkOptions(where, options, ['samples', 'seed', ...more, ...CONTROLS]);
     const samples = checkRows(where, 'samples', options.samples ?? 100);
     const rng = new Rng(resolveSeed(where, options.seed), where);
     const {theta, x, shape} = await readPairs(where, data, warner(where, options));
@@ -76,7 +76,7 @@ export class Trials {
     if (typeof posterior?.sample !== 'function') {
       refuse(where, 'the posterior', 'an object with a sample method', posterior);
     }
-    const pacer = new Pacer(where, options);
+    const reporter = new Reporter(where, options);
     const scores: T[] = [];
     for (const [index, truth] of theta.entries()) {
       const x = this.xAt(index);
@@ -86,7 +86,7 @@ export class Trials {
       if (draws.length !== count)
         refuse(where, "the number of the posterior's draws", `${count}`, draws.length);
       scores.push(await score({index, truth, x, draws}));
-      await pacer.report({stage: 'checking', done: scores.length, total: theta.length});
+      await reporter.report({stage: 'checking', done: scores.length, total: theta.length});
     }
     // Now and then a fresh simulation is stranger than all that were trained on.
     if (this.warnings.length > 1 + 0.02 * theta.length) {

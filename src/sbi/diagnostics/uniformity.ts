@@ -1,4 +1,4 @@
-import {chiSquareCdf} from '../../math/special';
+import {chiSquareCdf} from '../../core/math/special';
 
 /** A right posterior fails a check this often. */
 export const FALSE_ALARMS = 0.01;

@@ -1,7 +1,7 @@
-import type {Data} from '../../checks/data';
-import {checkOptions} from '../../checks/options';
-import {Pacer} from '../../checks/progress';
-import {Rng} from '../../random/rng';
+import type {Data} from '../../core/data';
+import {checkOptions} from '../../core/options';
+import {Reporter} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
 import {decode, encode, type Saved} from '../encoding';
 import {readMatrix, readPoints} from '../input';
 import {toRows} from '../network/matrix';
@@ -38,14 +38,14 @@ export class ConditionalFlow {
   /** `[count][D]` draws for one context. `count` is 1000 by default. */
   async sample(context: Data, options: SampleOptions = {}): Promise<number[][]> {
     const where = 'flow.sample';
-    const {count, seed, pacer} = readSampleOptions(where, options);
+    const {count, seed, reporter} = readSampleOptions(where, options);
     const {contextWidth} = this.density.state.architecture;
     const given = readPoints(where, 'context', context, contextWidth);
     if (given.rows !== 1) throw new Error(`${where}: context must be one row, got ${given.rows}.`);
     const samples: number[][] = [];
     for (const drawn of this.density.sample(given, count, new Rng(seed, 'draws'))) {
       samples.push(...toRows(drawn));
-      await pacer.report({stage: 'sampling', done: samples.length, total: count});
+      await reporter.report({stage: 'sampling', done: samples.length, total: count});
     }
     return samples;
   }
@@ -73,14 +73,14 @@ export async function fitFlow(
     throw new Error(`${where}: y has ${values.rows} rows, but context has ${given.rows}.`);
   }
   const settings = readFlowOptions(where, options, values.rows);
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   const {density, history} = await fitDensity({
     where,
     name: 'y',
     values,
     context: given,
     settings,
-    pacer,
+    reporter,
   });
   return new ConditionalFlow(density, history);
 }

@@ -1,4 +1,4 @@
-import type {Rng} from '../../random/rng';
+import type {Rng} from '../../core/random/rng';
 import {broadcast, sliceRows, type Matrix, type Matrix64} from '../network/matrix';
 import {Flow, type Architecture} from './flow';
 import {color, whiten, whiteningLogDeterminant, type Regression} from './regression';

@@ -1,5 +1,5 @@
-import type {Pacer} from '../../checks/progress';
-import {Rng} from '../../random/rng';
+import type {Reporter} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
 import {pickRows, zeros, type Matrix, type Matrix64} from '../network/matrix';
 import {splitRows, train, type History, type Objective} from '../network/train';
 import {FlowDensity, logJacobians} from './density';
@@ -32,7 +32,7 @@ interface FitJob {
   values: Matrix64;
   context: Matrix64 | LearnedContext;
   settings: FlowSettings;
-  pacer: Pacer;
+  reporter: Reporter;
   /** Added to each row's log density, so that losses are reported in users' units. */
   logJacobian?: Float64Array;
 }
@@ -77,7 +77,7 @@ function prepare({where, name, values, context}: FitJob, training: Int32Array) {
 /** Fits a flow by maximum likelihood, stopping early on held-out rows. */
 export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; history: History}> {
   checkValues(job);
-  const {values, context, settings, pacer} = job;
+  const {values, context, settings, reporter} = job;
   const rng = new Rng(settings.seed, 'flow');
   const split = splitRows(values.rows, settings.validationSplit, rng);
   const {preparation, given, white} = prepare(job, split.training);
@@ -111,7 +111,7 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
   const report = ({loss, validationLoss}: History, done = loss.length) => {
     const logs =
       loss.length > 0 ? {loss: loss.at(-1)!, val_loss: validationLoss.at(-1)!} : undefined;
-    return pacer.report({stage: 'training', done, total, logs});
+    return reporter.report({stage: 'training', done, total, logs});
   };
   const hooks = {afterBatch: report, onBest: () => learned?.remember()};
   const history = await train(objective, weights, split, settings.schedule, rng, hooks);

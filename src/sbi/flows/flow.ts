@@ -1,5 +1,5 @@
-import {LOG_TWO_PI} from '../../math/special';
-import type {Rng} from '../../random/rng';
+import {LOG_TWO_PI} from '../../core/math/special';
+import type {Rng} from '../../core/random/rng';
 import {smoothRelu} from '../network/activations';
 import {broadcast, zeros, type Matrix} from '../network/matrix';
 import {Perceptron, type Tape} from '../network/perceptron';

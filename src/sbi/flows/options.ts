@@ -5,9 +5,9 @@ import {
   checkNonNegative,
   checkPositive,
   integerCheck,
-} from '../../checks/options';
-import {CONTROLS, type Controls} from '../../checks/progress';
-import {resolveSeed} from '../../random/seed';
+} from '../../core/options';
+import {CONTROLS, type Controls} from '../../core/progress';
+import {resolveSeed} from '../../core/random/seed';
 import type {FlowKind} from './flow';
 
 /** The shape of a flow, and how it is trained. */

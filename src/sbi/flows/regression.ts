@@ -1,6 +1,6 @@
 import {CholeskyDecomposition, Matrix as LinearAlgebra} from 'ml-matrix';
-import {cholesky, dot, logDeterminant} from '../../math/linalg';
-import {sampleMoments} from '../../math/statistics';
+import {cholesky, dot, logDeterminant} from '../../core/math/linalg';
+import {sampleMoments} from '../../core/math/statistics';
 import {rowOf, toRows, zeros, type Matrix} from '../network/matrix';
 
 /** y = intercept + slopes · c + factor · ε, with ε white: a Gaussian whose mean is linear in c. */

@@ -1,4 +1,4 @@
-import {average, sorted} from '../../math/statistics';
+import {average, sorted} from '../../core/math/statistics';
 import {columnOf, zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
 
 /**

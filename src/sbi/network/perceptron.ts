@@ -1,5 +1,5 @@
 import {matMulArrays} from '../../kernels';
-import type {Rng} from '../../random/rng';
+import type {Rng} from '../../core/random/rng';
 import type {Activation} from './activations';
 import type {Matrix} from './matrix';
 

@@ -1,4 +1,4 @@
-import type {Rng} from '../../random/rng';
+import type {Rng} from '../../core/random/rng';
 import {Adam} from './adam';
 
 /** The log likelihood of `rows`. Its gradient is written into `gradient` if that is given. */

@@ -1,4 +1,4 @@
-import {Rng} from '../../random/rng';
+import {Rng} from '../../core/random/rng';
 import {fitScales, standardize, type Scale} from '../flows/scaler';
 import {pickRows, rowOf, sliceRows, type Matrix64} from '../network/matrix';
 

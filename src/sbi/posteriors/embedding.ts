@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkTrainable} from '../../kernels';
-import {layersOf} from '../../layers/walk';
+import {layersOf} from '../../tfjs/model/walk';
 import type {LearnedContext} from '../flows/fit';
 import {fitScales, standardize, type Scale} from '../flows/scaler';
 import {pickRows, sliceRows, type Matrix, type Matrix64} from '../network/matrix';

@@ -1,11 +1,11 @@
-import type {Data} from '../../checks/data';
-import {refuse} from '../../checks/options';
-import {entropy, logSumExp, softmax} from '../../math/special';
-import {average, sampleMoments} from '../../math/statistics';
-import {Rng} from '../../random/rng';
+import type {Data} from '../../core/data';
+import {refuse} from '../../core/options';
+import {entropy, logSumExp, softmax} from '../../core/math/special';
+import {average, sampleMoments} from '../../core/math/statistics';
+import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
-import type {Warn, WarningOptions} from '../warnings';
+import type {Warn, WarningOptions} from '../../core/warnings';
 import type {ObservationCheck} from './domain';
 import {LikelihoodPosterior} from './likelihood-posterior';
 import type {Posterior} from './posterior';
@@ -43,7 +43,7 @@ export class PosteriorEnsemble implements Posterior {
   }
 
   async sample(x: Observation, options: SampleOptions = {}): Promise<number[][]> {
-    const {count, seed, warn, pacer} = readSampleOptions('ensemble.sample', options);
+    const {count, seed, warn, reporter} = readSampleOptions('ensemble.sample', options);
     const rng = new Rng(seed, 'ensemble');
     const owners = Array.from({length: count}, () => rng.integer(this.members.length));
     const shared = {signal: options.signal, ...once(warn)};
@@ -54,7 +54,7 @@ export class PosteriorEnsemble implements Posterior {
         const draws = await member.sample(x, {count: rows.length, seed: rng.seed(), ...shared});
         rows.forEach((row, i) => (samples[row] = draws[i]));
       }
-      await pacer.report({stage: 'sampling', done: m + 1, total: this.members.length});
+      await reporter.report({stage: 'sampling', done: m + 1, total: this.members.length});
     }
     return samples;
   }
@@ -69,14 +69,14 @@ export class PosteriorEnsemble implements Posterior {
   /** @param options `count` is the number of draws from each member. */
   async disagreement(x: Observation, options: SampleOptions = {}): Promise<Disagreement> {
     const where = 'ensemble.disagreement';
-    const {count, seed, warn, pacer} = readSampleOptions(where, options);
+    const {count, seed, warn, reporter} = readSampleOptions(where, options);
     if (count < 2) refuse(where, 'count', 'at least 2', count);
     const rng = new Rng(seed, 'disagreement');
     const shared = {signal: options.signal, ...once(warn)};
     const draws: number[][][] = [];
     for (const member of this.members) {
       draws.push(await member.sample(x, {count, seed: rng.seed(), ...shared}));
-      await pacer.report({stage: 'sampling', done: draws.length, total: this.members.length});
+      await reporter.report({stage: 'sampling', done: draws.length, total: this.members.length});
     }
     // The entropy of "which member drew this θ" is bounded, so it is less noisy than a log ratio.
     const byMember = await this.logProbs(draws.flat(), x, shared);

@@ -1,5 +1,5 @@
-import {dot} from '../../math/linalg';
-import {LOG_TWO_PI} from '../../math/special';
+import {dot} from '../../core/math/linalg';
+import {LOG_TWO_PI} from '../../core/math/special';
 import {logJacobians, type Preparation} from '../flows/density';
 import {whiten} from '../flows/regression';
 import {standardize} from '../flows/scaler';

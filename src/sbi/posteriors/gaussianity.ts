@@ -1,6 +1,6 @@
-import {dot} from '../../math/linalg';
-import {chiSquareCdf} from '../../math/special';
-import {average} from '../../math/statistics';
+import {dot} from '../../core/math/linalg';
+import {chiSquareCdf} from '../../core/math/special';
+import {average} from '../../core/math/statistics';
 import {fitRegression} from '../flows/regression';
 import {columnOf, rowOf, type Matrix} from '../network/matrix';
 

@@ -1,12 +1,12 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Pacer} from '../../checks/progress';
-import {dot, solveLower} from '../../math/linalg';
-import {sampleMoments} from '../../math/statistics';
+import type {Reporter} from '../../core/progress';
+import {dot, solveLower} from '../../core/math/linalg';
+import {sampleMoments} from '../../core/math/statistics';
 import {MAX_DIMENSIONS} from '../flows/fit';
 import type {SimulationData} from '../input';
 import {toRows, withoutColumns, type Matrix64} from '../network/matrix';
 import type {Prior} from '../priors';
-import type {Warn} from '../warnings';
+import type {Warn} from '../../core/warnings';
 import {rangeOf} from './domain';
 import {checkNetwork} from './network';
 import {fitObserver} from './observer';
@@ -39,7 +39,7 @@ export async function readLikelihoodData(
   prior: Prior,
   data: SimulationData,
   summary: tfl.LayersModel | undefined,
-  {warn, pacer}: {warn: Warn; pacer: Pacer},
+  {warn, reporter}: {warn: Warn; reporter: Reporter},
 ) {
   const {pairs} = await readTrainingData(where, prior, data, warn);
   const {theta, failed, shape} = pairs;
@@ -53,7 +53,7 @@ export async function readLikelihoodData(
     );
   };
   if (!model) checkWidth(pairs.x.width);
-  const {observer, features} = await fitObserver(where, pairs, pacer, model);
+  const {observer, features} = await fitObserver(where, pairs, reporter, model);
   checkWidth(features.width);
   if (failed > 0) {
     warn(

@@ -1,16 +1,16 @@
-import type {Data} from '../../checks/data';
-import {checkOptions, integerCheck, show} from '../../checks/options';
-import {CONTROLS} from '../../checks/progress';
-import {Rng} from '../../random/rng';
+import type {Data} from '../../core/data';
+import {checkOptions, integerCheck, show} from '../../core/options';
+import {CONTROLS} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
 import {readPoints} from '../input';
 import {fromRows, rowOf, toRows, withoutColumns, type Matrix64} from '../network/matrix';
 import {checkPrior, MarginalsPrior, type Prior} from '../priors';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
-import {mix, type Evaluate} from '../sampling/moves';
-import {temper} from '../sampling/tempering';
+import {mix, type Evaluate} from '../../inference/smc/moves';
+import {temper} from '../../inference/smc/tempering';
 import {Support} from '../support';
-import type {WarningOptions} from '../warnings';
+import type {WarningOptions} from '../../core/warnings';
 import {firstBeyond, type ObservationCheck, type Range} from './domain';
 import {observe, type Observer} from './observer';
 import type {DataReport, Posterior} from './posterior';
@@ -66,7 +66,7 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
   /** Tempers a batch of chains from the prior to the posterior, then draws from them in rounds. */
   async sample(x: Data | number, options: ChainOptions = {}): Promise<number[][]> {
     const where = 'posterior.sample';
-    const {count, seed, warn, pacer} = readSampleOptions(where, options, ['chains']);
+    const {count, seed, warn, reporter} = readSampleOptions(where, options, ['chains']);
     const chains = checkChains(
       where,
       'chains',
@@ -75,7 +75,7 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     const {features} = await observe(where, this.state.observer, x, warn);
     const rng = new Rng(seed, 'chains');
     const samples: number[][] = [];
-    const report = () => pacer.report({stage: 'sampling', done: samples.length, total: count});
+    const report = () => reporter.report({stage: 'sampling', done: samples.length, total: count});
     const evaluate = this.evaluator(features, report);
     const {particles, complete} = await temper(
       await this.start(where, chains, evaluate, rng),
@@ -119,11 +119,11 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
   /** ln ∫ likelihood · prior, by tempering 2000 chains. Its error is about 0.1. */
   async logEvidence(x: Data | number, options: Omit<SampleOptions, 'count'> = {}): Promise<number> {
     const where = 'posterior.logEvidence';
-    checkOptions(where, options, ['seed', 'onWarning', ...CONTROLS]);
-    const {seed, warn, pacer} = readSampleOptions(where, options);
+    checkOptions(where, options, ['seed', ...CONTROLS]);
+    const {seed, warn, reporter} = readSampleOptions(where, options);
     const {features} = await observe(where, this.state.observer, x, warn);
     const rng = new Rng(seed, 'evidence');
-    const report = (done = 0) => pacer.report({stage: 'tempering', done, total: 1});
+    const report = (done = 0) => reporter.report({stage: 'tempering', done, total: 1});
     const evaluate = this.evaluator(features, report);
     const {logEvidence, complete} = await temper(
       await this.start(where, 2000, evaluate, rng),

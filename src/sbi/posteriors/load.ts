@@ -1,4 +1,4 @@
-import {checkOptions} from '../../checks/options';
+import {checkOptions} from '../../core/options';
 import '../../layers/factories';
 import {decode, type Saved} from '../encoding';
 import {FlowDensity} from '../flows/density';

@@ -1,10 +1,10 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {formatShape} from '../../checks/data';
-import {checkModel} from '../../layers/check-model';
-import {headsOf} from '../../layers/gaussian-head';
+import {formatShape} from '../../core/data';
+import {checkModel} from '../../tfjs/model/check-model';
+import {headsOf} from '../../layers/heads/gaussian-head';
 import {holding, StochasticLayer} from '../../layers/stochastic';
-import {layersOfKind} from '../../layers/walk';
+import {layersOfKind} from '../../tfjs/model/walk';
 import {standardize, type Scale} from '../flows/scaler';
 import {sameShape} from '../input';
 import {sliceRows, type Matrix, type Matrix64} from '../network/matrix';

@@ -1,14 +1,14 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkOptions} from '../../checks/options';
-import {Pacer} from '../../checks/progress';
-import {Rng} from '../../random/rng';
+import {checkOptions} from '../../core/options';
+import {Reporter} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
 import type {SimulationData} from '../input';
 import {columnOf, type Matrix64} from '../network/matrix';
 import type {History} from '../network/train';
 import type {Prior} from '../priors';
-import {warner, type WarningOptions} from '../warnings';
+import {warner, type WarningOptions} from '../../core/warnings';
 import {readLikelihoodData} from './likelihood-data';
 import {LikelihoodPosterior} from './likelihood-posterior';
 import type {DataReport} from './posterior';
@@ -41,13 +41,13 @@ export async function nle(
   options: NleOptions = {},
 ): Promise<LikelihoodPosterior<DataReport & History>> {
   const where = 'nle';
-  checkOptions(where, options, ['summary', 'onWarning', ...FLOW_OPTIONS]);
-  const pacer = new Pacer(where, options);
-  const controls = {warn: warner(where, options), pacer};
+  checkOptions(where, options, ['summary', ...FLOW_OPTIONS]);
+  const reporter = new Reporter(where, options);
+  const controls = {warn: warner(where, options), reporter};
   const read = await readLikelihoodData(where, prior, data, options.summary, controls);
   const settings = readFlowOptions(where, options, read.theta.rows);
   const values = dequantize(read.values, new Rng(settings.seed, 'dequantize'));
-  const job = {where, name: 'x', values, context: read.theta, settings, pacer};
+  const job = {where, name: 'x', values, context: read.theta, settings, reporter};
   const {density, history} = await fitDensity(job);
   const training = {...read.report, ...history};
   return new LikelihoodPosterior({method: where, ...read.state, training}, density, prior);

@@ -1,5 +1,5 @@
-import type {Data} from '../../checks/data';
-import {Rng} from '../../random/rng';
+import type {Data} from '../../core/data';
+import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
 import {FlowDensity, type DensityState} from '../flows/density';
 import {readPoints} from '../input';
@@ -7,7 +7,7 @@ import {rowOf, toRows} from '../network/matrix';
 import type {History} from '../network/train';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
 import {Support} from '../support';
-import type {WarningOptions} from '../warnings';
+import type {WarningOptions} from '../../core/warnings';
 import type {ObservationCheck} from './domain';
 import {observe, type Observer} from './observer';
 import type {DataReport, Posterior} from './posterior';
@@ -36,12 +36,12 @@ export class NpePosterior implements Posterior {
 
   async sample(x: Data | number, options: SampleOptions = {}): Promise<number[][]> {
     const where = 'posterior.sample';
-    const {count, seed, warn, pacer} = readSampleOptions(where, options);
+    const {count, seed, warn, reporter} = readSampleOptions(where, options);
     const {features} = await observe(where, this.state.observer, x, warn);
     const samples: number[][] = [];
     for (const free of this.density.sample(features, count, new Rng(seed, 'npe'))) {
       samples.push(...toRows(this.support.constrain(free)));
-      await pacer.report({stage: 'sampling', done: samples.length, total: count});
+      await reporter.report({stage: 'sampling', done: samples.length, total: count});
     }
     return samples;
   }

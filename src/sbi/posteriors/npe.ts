@@ -1,13 +1,13 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkOptions, show} from '../../checks/options';
-import {Pacer} from '../../checks/progress';
+import {checkOptions, show} from '../../core/options';
+import {Reporter} from '../../core/progress';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
 import type {Pairs, SimulationData} from '../input';
 import {rowOf, sliceRows, type Matrix64} from '../network/matrix';
 import type {Prior} from '../priors';
 import type {Support} from '../support';
-import {warner, type Warn, type WarningOptions} from '../warnings';
+import {warner, type Warn, type WarningOptions} from '../../core/warnings';
 import {rangeOf} from './domain';
 import {Embedding} from './embedding';
 import {checkNetwork} from './network';
@@ -91,9 +91,9 @@ export async function npe(
   options: NpeOptions = {},
 ): Promise<NpePosterior> {
   const where = 'npe';
-  checkOptions(where, options, ['embedding', 'summary', 'onWarning', ...FLOW_OPTIONS]);
+  checkOptions(where, options, ['embedding', 'summary', ...FLOW_OPTIONS]);
   const warn = warner(where, options);
-  const pacer = new Pacer(where, options);
+  const reporter = new Reporter(where, options);
   const {pairs, support} = await readTrainingData(where, prior, data, warn);
   const settings = readFlowOptions(where, options, pairs.theta.rows);
   const {embedding, summary} = readNetworks(options, pairs);
@@ -102,7 +102,7 @@ export async function npe(
 
   const values = support.unconstrain(pairs.theta);
   const logJacobian = support.logJacobians(values).map((value) => -value);
-  const job = {where, name: 'theta', values, logJacobian, settings, pacer};
+  const job = {where, name: 'theta', values, logJacobian, settings, reporter};
   const finish = (observer: Observer, fitted: Fitted, ignoredFeatures: number[]) => {
     const report = {simulations: values.rows, failed: pairs.failed, ignoredFeatures};
     const training = {...report, ...fitted.history};
@@ -119,15 +119,15 @@ export async function npe(
     await fitObserver(
       where,
       {...pairs, x: sliceRows(pairs.x, 0, 2)},
-      new Pacer(where, {}),
+      new Reporter(where, {}),
       embedding,
     );
     const context = new Embedding(embedding, pairs.x, pairs.shape);
     const fitted = await fitDensity({...job, context});
-    const {observer} = await fitObserver(where, pairs, pacer, embedding, context.scales);
+    const {observer} = await fitObserver(where, pairs, reporter, embedding, context.scales);
     return finish(observer, fitted, []);
   }
-  const {observer, features} = await fitObserver(where, pairs, pacer, summary);
+  const {observer, features} = await fitObserver(where, pairs, reporter, summary);
   const ignored = constantColumns(features);
   reportIgnored(where, ignored, features.width, 'constant', warn);
   return finish(observer, await fitDensity({...job, context: features}), ignored);

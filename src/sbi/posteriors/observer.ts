@@ -1,10 +1,10 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkAllFinite, type Data} from '../../checks/data';
-import type {Pacer} from '../../checks/progress';
+import {checkAllFinite, type Data} from '../../core/data';
+import type {Reporter} from '../../core/progress';
 import type {Scale} from '../flows/scaler';
 import {readObservation, type Pairs} from '../input';
 import type {Matrix64} from '../network/matrix';
-import type {Warn} from '../warnings';
+import type {Warn} from '../../core/warnings';
 import {checkDomain, fitDomain, rangeOf, type Domain, type ObservationCheck} from './domain';
 import {applyFrozen, freeze, inputShapeOf, type NetworkState} from './network';
 
@@ -24,13 +24,13 @@ function checkFeatures(where: string, {values, rows, width}: Matrix64): void {
 export async function fitObserver(
   where: string,
   {x, shape}: Pairs,
-  pacer: Pacer,
+  reporter: Reporter,
   model?: tfl.LayersModel,
   scales?: Scale[],
 ): Promise<{observer: Observer; features: Matrix64}> {
   if (!model) return {observer: {shape, domain: fitDomain(rangeOf(x, x.width), x)}, features: x};
   const network = await freeze(model, scales);
-  const report = (done: number) => pacer.report({stage: 'summarizing', done, total: x.rows});
+  const report = (done: number) => reporter.report({stage: 'summarizing', done, total: x.rows});
   const features = await applyFrozen(network, x, shape, report);
   checkFeatures(where, features);
   const range = rangeOf(x, inputShapeOf(model, shape).at(-1) ?? 1);

@@ -1,14 +1,14 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkOptions} from '../../checks/options';
-import {CONTROLS, Pacer, type Controls} from '../../checks/progress';
-import {logDeterminant} from '../../math/linalg';
-import {resolveSeed} from '../../random/seed';
+import {checkOptions} from '../../core/options';
+import {CONTROLS, Reporter, type Controls} from '../../core/progress';
+import {logDeterminant} from '../../core/math/linalg';
+import {resolveSeed} from '../../core/random/seed';
 import {mostRegressors, fitRegression} from '../flows/regression';
 import {fitScales, standardize} from '../flows/scaler';
 import type {SimulationData} from '../input';
 import type {Matrix} from '../network/matrix';
 import type {Prior} from '../priors';
-import {warner, type WarningOptions} from '../warnings';
+import {warner, type WarningOptions} from '../../core/warnings';
 import {countMonomials, GaussianLikelihood, monomials} from './gaussian-likelihood';
 import {checkGaussianity, type Gaussianity} from './gaussianity';
 import {readLikelihoodData} from './likelihood-data';
@@ -51,10 +51,10 @@ export async function syntheticLikelihood(
   options: SyntheticLikelihoodOptions = {},
 ): Promise<LikelihoodPosterior<GaussianReport>> {
   const where = 'syntheticLikelihood';
-  checkOptions(where, options, ['summary', 'seed', 'onWarning', ...CONTROLS]);
+  checkOptions(where, options, ['summary', 'seed', ...CONTROLS]);
   resolveSeed(where, options.seed);
-  const [warn, pacer] = [warner(where, options), new Pacer(where, options)];
-  const read = await readLikelihoodData(where, prior, data, options.summary, {warn, pacer});
+  const [warn, reporter] = [warner(where, options), new Reporter(where, options)];
+  const read = await readLikelihoodData(where, prior, data, options.summary, {warn, reporter});
   const {theta, values} = read;
   const [scales, contextScales] = [fitScales(values, true), fitScales(theta)];
   const [standard, given] = [standardize(scales, values), standardize(contextScales, theta)];
@@ -70,7 +70,7 @@ export async function syntheticLikelihood(
   const fits = [];
   for (const degree of degrees) {
     fits.push(fitDegree(standard, given, degree));
-    await pacer.report({stage: 'fitting', done: fits.length, total: degrees.length});
+    await reporter.report({stage: 'fitting', done: fits.length, total: degrees.length});
   }
   const [{degree, regression}] = fits.sort((a, b) => a.criterion - b.criterion);
   const likelihood = new GaussianLikelihood({scales, contextScales, regression, degree});

@@ -1,9 +1,9 @@
-import {show} from '../../checks/options';
+import {show} from '../../core/options';
 import {MIN_ROWS} from '../flows/fit';
 import {readPairs, type Pairs, type SimulationData} from '../input';
 import {checkPrior, type Prior} from '../priors';
 import {Support} from '../support';
-import type {Warn} from '../warnings';
+import type {Warn} from '../../core/warnings';
 
 export async function readTrainingData(
   where: string,

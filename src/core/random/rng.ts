@@ -1,0 +1,114 @@
+import seedrandom from 'seedrandom';
+import {checkInteger} from '../options';
+import * as ziggurat from './ziggurat';
+
+// In CommonJS builds each read of an imported name is a call, too slow for the loops below.
+const {density, edges, STRIPS, TAIL_START} = ziggurat;
+const TWO_TO_THE_MINUS_23 = 2 ** -23;
+
+/**
+ * A seeded stream of random numbers, the same on every backend.
+ *
+ * seedrandom turns the seed and keys into the state of an sfc32 generator, which is stepped here
+ * because weight noise takes millions of values a second.
+ *
+ * @example
+ * const rng = new Rng(7, 'shuffle', 3); // unrelated to new Rng(7, 'shuffle', 4)
+ * rng.normals(10);
+ */
+export class Rng {
+  private readonly state = new Int32Array(4);
+
+  /** @param keys name one of the seed's independent streams. */
+  constructor(seed: number, ...keys: (number | string)[]) {
+    const source = seedrandom.alea([checkInteger('Rng', 'seed', seed), ...keys].join('/'));
+    for (let i = 0; i < 4; i++) this.state[i] = source.int32();
+    for (let i = 0; i < 12; i++) this.bits();
+  }
+
+  /** 32 random bits, as a signed integer. */
+  bits(): number {
+    const state = this.state;
+    const b = state[1];
+    const c = state[2];
+    const word = (((state[0] + b) | 0) + state[3]++) | 0;
+    state[0] = b ^ (b >>> 9);
+    state[1] = c + (c << 3);
+    state[2] = ((c << 21) | (c >>> 11)) + word;
+    return word;
+  }
+
+  /** Uniform on the open interval (0, 1). */
+  uniform(): number {
+    return ((this.bits() >>> 6) * 2 ** 26 + (this.bits() >>> 6) + 0.5) * 2 ** -52;
+  }
+
+  /** Uniform on 0 … count − 1. */
+  integer(count: number): number {
+    return Math.floor(this.uniform() * count);
+  }
+
+  /** A seed for another stream. It is never 0, which tf.js takes for "no seed". */
+  seed(): number {
+    return 1 + this.integer(2 ** 31 - 2);
+  }
+
+  /** Standard normal. */
+  normal(): number {
+    const word = this.bits();
+    const strip = word & (STRIPS - 1);
+    const x = ((word >> 8) + 0.5) * TWO_TO_THE_MINUS_23 * edges[strip];
+    return Math.abs(x) < edges[strip + 1] ? x : this.normalBeyond(strip, x);
+  }
+
+  /** The ziggurat's rare cases: the tail, and the wedge at the end of a strip. */
+  private normalBeyond(strip: number, x: number): number {
+    if (strip > 0) {
+      const bottom = density(edges[strip]);
+      const height = bottom + this.uniform() * (density(edges[strip + 1]) - bottom);
+      return height < density(x) ? x : this.normal();
+    }
+    for (;;) {
+      const excess = -Math.log(this.uniform()) / TAIL_START;
+      if (-2 * Math.log(this.uniform()) > excess ** 2) return Math.sign(x) * (TAIL_START + excess);
+    }
+  }
+
+  normals(count: number): Float32Array {
+    const values = new Float32Array(count);
+    for (let i = 0; i < count; i++) values[i] = this.normal();
+    return values;
+  }
+
+  /** ±1 with equal probability. */
+  signs(count: number): Float32Array {
+    const values = new Float32Array(count);
+    for (let i = 0, word = 0; i < count; i++, word >>= 1) {
+      if ((i & 31) === 0) word = this.bits();
+      values[i] = ((word & 1) << 1) - 1;
+    }
+    return values;
+  }
+
+  /** 0 with probability `rate`, otherwise 1 / (1 − rate): a dropout mask whose mean is 1. */
+  mask(count: number, rate: number): Float32Array {
+    const values = new Float32Array(count).fill(1 / (1 - rate));
+    if (rate === 0) return values;
+    // The gaps between drops are geometric, so a low rate takes few random numbers.
+    const scale = 1 / Math.log1p(-rate);
+    const gap = () => Math.floor(Math.log(this.uniform()) * scale);
+    for (let i = gap(); i < count; i += gap() + 1) values[i] = 0;
+    return values;
+  }
+
+  /** 0 … count − 1 in random order. */
+  permutation(count: number): Int32Array {
+    const order = new Int32Array(count);
+    for (let i = 0; i < count; i++) {
+      const j = this.integer(i + 1);
+      order[i] = order[j];
+      order[j] = i;
+    }
+    return order;
+  }
+}

@@ -1,0 +1,2 @@
+export {losses, metrics} from './gaussian/losses';
+export type {Head} from './head';

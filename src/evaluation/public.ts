@@ -1,0 +1,13 @@
+export {applyCalibration, fitCalibration} from './calibration';
+export type {Calibration, CalibrationOptions} from './calibration';
+export {applyClassCalibration, fitClassCalibration} from './class-calibration';
+export type {ClassCalibration} from './class-calibration';
+export {classificationScores, classReliability} from './classification-scores';
+export type {ClassificationScores} from './classification-scores';
+export {conformalSets, fitConformalSets, type SetCalibration} from './conformal-sets';
+export {coverage, marginalCoverage, reliability} from './coverage';
+export type {CoverageOptions, Reliability} from './coverage';
+export type {ClassProbabilities} from './labels';
+export type {Gaussians} from './residuals';
+export {regressionScores, type RegressionScores} from './regression-scores';
+export {sampleCoverage} from './sample-coverage';

@@ -1,0 +1,99 @@
+import {average, sorted} from '../../core/math/statistics';
+import type {Rng} from '../../core/random/rng';
+import {Mixture} from './mixture';
+
+/** The state of one chain, at a point of ℝᴰ. */
+export interface Particle {
+  point: number[];
+  logPrior: number;
+  logLikelihood: number;
+}
+
+/** Evaluates a whole batch of points at once. */
+export type Evaluate = (points: number[][]) => Promise<Particle[]>;
+
+/** Whether chain i may move to a point. */
+type Region = (particle: Particle, i: number) => boolean;
+
+interface Proposal {
+  point: number[];
+  /** ln q(old | new) − ln q(new | old). */
+  logRatio: number;
+  /** About how much of the old position the new one keeps, from 0 to 1. */
+  memory: number;
+}
+
+/** The share of chains that get extra steps, and how many they get. */
+const STRAGGLERS = 0.1;
+const EXTRA_STEPS = 15;
+
+/** A draw that ignores where the chain is, and so jumps between modes. */
+function jump(from: number[], mixture: Mixture, rng: Rng): Proposal {
+  const point = mixture.sample(rng);
+  return {point, logRatio: mixture.logProb(from) - mixture.logProb(point), memory: 0};
+}
+
+/** Differential evolution (ter Braak 2006): a step along the gap between two other chains. */
+function step(from: number[], guides: number[][], rng: Rng): Proposal {
+  const [a, b] = [guides[rng.integer(guides.length)], guides[rng.integer(guides.length)]];
+  // Sizes range over two decades, since a mode may be much narrower than the whole population.
+  const size = (2.5 / Math.sqrt(from.length)) * 0.01 ** (rng.uniform() ** 2);
+  const point = from.map((value, j) => value + size * (a[j] - b[j]));
+  return {point, logRatio: 0, memory: Math.max(0, 1 - size * size)};
+}
+
+/**
+ * Moves every chain, in place, by Metropolis–Hastings on prior · likelihood^β, until the chains
+ * have on average less than `forgetTo` left of where they started, or `maxSweeps` have passed.
+ * It returns what is left.
+ *
+ * Each half of the population shapes the proposals of the other, so that no chain's proposal
+ * depends on that chain.
+ */
+export async function mix(
+  particles: Particle[],
+  evaluate: Evaluate,
+  {beta, forgetTo, maxSweeps}: {beta: number; forgetTo: number; maxSweeps: number},
+  rng: Rng,
+): Promise<number> {
+  const middle = particles.length >> 1;
+  const halves = [particles.slice(middle), particles.slice(0, middle)].map((other) => {
+    const guides = other.map(({point}) => point);
+    return {guides, mixture: Mixture.fit(guides, rng)};
+  });
+  const otherHalf = (i: number) => halves[i < middle ? 0 : 1];
+  const logTarget = (particle: Particle) => particle.logPrior + beta * particle.logLikelihood;
+  const memory = new Float64Array(particles.length).fill(1);
+
+  async function sweep(chains: number[], jumping: boolean, allows?: Region): Promise<void> {
+    const proposals = chains.map((i) => {
+      const [{guides, mixture}, {point}] = [otherHalf(i), particles[i]];
+      return mixture && jumping ? jump(point, mixture, rng) : step(point, guides, rng);
+    });
+    const candidates = await evaluate(proposals.map(({point}) => point));
+    chains.forEach((i, k) => {
+      const gain = logTarget(candidates[k]) - logTarget(particles[i]) + proposals[k].logRatio;
+      if (Math.log(rng.uniform()) < gain && (allows?.(candidates[k], i) ?? true)) {
+        particles[i] = candidates[k];
+        memory[i] *= proposals[k].memory;
+      }
+    });
+  }
+
+  const all = [...particles.keys()];
+  for (let done = 0; done < maxSweeps && average(memory) > forgetTo; done++) {
+    await sweep(all, done % 3 !== 1);
+  }
+
+  // The few chains in a narrow mode that the mixture misses have hardly moved, and would die out as
+  // β rises. They get extra steps, confined to such places so that the target stays invariant.
+  const excess = (particle: Particle, i: number) =>
+    logTarget(particle) - (otherHalf(i).mixture?.logProb(particle.point) ?? 0);
+  const excesses = particles.map(excess);
+  const threshold = sorted(excesses)[Math.floor((1 - STRAGGLERS) * all.length)];
+  const stragglers = all.filter((i) => excesses[i] > threshold);
+  for (let done = 0; done < EXTRA_STEPS && stragglers.length > 0; done++) {
+    await sweep(stragglers, false, (particle, i) => excess(particle, i) > threshold);
+  }
+  return average(memory);
+}

@@ -1,0 +1,72 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {formatShape} from '../../core/data';
+import {checkCount, refuse} from '../../core/options';
+import type {Rng} from '../../core/random/rng';
+import type {SeededArgs} from '../base';
+import {StochasticLayer, type Draw, type Streams} from '../stochastic';
+import type {Config, Shape} from '../../tfjs/layer-parts';
+
+export interface UnitNoiseArgs extends SeededArgs {
+  /**
+   * The mask's shape, rows included: 1 shares the mask along an axis, and null follows the input.
+   * `[null, 1, 1, null]` drops whole channels of an image.
+   */
+  noiseShape?: Shape;
+}
+
+/** What the dropout layers share: noise on the units, one value for each entry of a mask. */
+export abstract class UnitNoiseLayer extends StochasticLayer {
+  private readonly noiseShape: Shape | null;
+
+  constructor(args: UnitNoiseArgs, options: string[], state?: string[]) {
+    super(args, [...options, 'noiseShape', 'seed'], state);
+    const shape = args?.noiseShape ?? null;
+    if (shape && !Array.isArray(shape)) refuse(this.where, 'noiseShape', 'an array', shape);
+    shape?.forEach((size, i) => size === null || checkCount(this.where, `noiseShape[${i}]`, size));
+    this.noiseShape = shape && [...shape];
+  }
+
+  protected abstract sampleNoise(count: number, rng: Rng): Float32Array;
+  protected abstract applyNoise(x: tf.Tensor, noise: tf.Tensor): tf.Tensor;
+
+  private maskShape(shape: number[], rows?: number): number[] {
+    const mask = (this.noiseShape ?? shape).map((size, axis) => size ?? shape[axis]);
+    const fits = (size: number, axis: number) => axis === 0 || size === 1 || size === shape[axis];
+    if (mask.length !== shape.length || !mask.every(fits)) {
+      throw new Error(
+        `${this.where}: noiseShape ${formatShape(this.noiseShape ?? [])} does not fit inputs of ` +
+          `shape ${formatShape(shape)}. Give each axis null, 1 or its size.`,
+      );
+    }
+    // The last batch of an epoch may be shorter than a row count given in noiseShape.
+    return [rows ?? (mask[0] === 1 ? 1 : shape[0]), ...mask.slice(1)];
+  }
+
+  protected estimate(x: tf.Tensor, rng: Rng): tf.Tensor {
+    const shape = this.maskShape(x.shape);
+    const noise = this.sampleNoise(tf.util.sizeFromShape(shape), rng);
+    return this.applyNoise(x, tf.tensor(noise, shape));
+  }
+
+  protected applyDraw(x: tf.Tensor, draw: Draw): tf.Tensor {
+    return draw === 'mean' ? tf.clone(x) : this.applyStacked(x, [draw]);
+  }
+
+  /** Applies each draw to its share of `x`, which holds the same rows once for each of them. */
+  applyStacked(x: tf.Tensor, draws: Streams[]): tf.Tensor {
+    const shape = this.maskShape(x.shape, 1);
+    const size = tf.util.sizeFromShape(shape);
+    const noise = new Float32Array(draws.length * size);
+    draws.forEach((draw, t) => noise.set(this.sampleNoise(size, draw.units()), t * size));
+    if (draws.length === 1) return this.applyNoise(x, tf.tensor(noise, shape));
+    const stacked = tf.reshape(x, [draws.length, -1, ...x.shape.slice(1)]);
+    return tf.reshape(
+      this.applyNoise(stacked, tf.tensor(noise, [draws.length, ...shape])),
+      x.shape,
+    );
+  }
+
+  override getConfig(): Config {
+    return {...super.getConfig(), noiseShape: this.noiseShape as number[] | null};
+  }
+}

@@ -1,0 +1,11 @@
+export * as layers from './factories';
+export * as regularizers from './regularizers';
+export * from './linear/pairs';
+export {BatchRenorm, type BatchRenormArgs} from './normalization/batch-renorm';
+export {ConcreteDropout, type ConcreteDropoutArgs} from './dropout/concrete-dropout';
+export {GaussianHead, type GaussianHeadArgs} from './heads/gaussian-head';
+export {MCDropout, type MCDropoutArgs} from './dropout/mc-dropout';
+export {Standardize, type StandardizeArgs} from './normalization/standardize';
+export {klDivergence, setKlScale, type KlScale} from './kl';
+export type {WeightPrior} from './prior';
+export type {RenormSchedule} from './normalization/renorm-schedule';

@@ -1,0 +1,10 @@
+export {decompose} from './decompose';
+export {logPredictiveDensity, type LogDensityOptions} from './log-density';
+export {predict, type PredictOptions} from './predict';
+export {predictClasses} from './classes';
+export type {ClassPrediction, PredictClassesOptions} from './classes';
+export type {Prediction} from './prediction';
+export {sample} from './sample';
+export {samplePredictive, type SamplePredictiveOptions} from './sample-predictive';
+export type {Models, SampleOptions} from './sampler';
+export type {WeightPosterior} from './weight-posterior';

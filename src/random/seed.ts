@@ -1,8 +1,0 @@
-import seedrandom from 'seedrandom';
-import {checkInteger} from '../checks/options';
-
-/** The user's seed, checked, or a fresh one from the system's entropy when none was given. */
-export function resolveSeed(where: string, seed: number | null | undefined): number {
-  if (seed != null) return checkInteger(where, 'seed', seed);
-  return Math.floor(seedrandom().double() * Number.MAX_SAFE_INTEGER);
-}

@@ -1,0 +1,89 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {formatShape, readTable32, type Data, type Table} from '../../core/data';
+import {refuse} from '../../core/options';
+import type {Shape} from '../layer-parts';
+
+/** Data for a model. One with several inputs or outputs takes a list, or an object keyed by name. */
+export type Feeds = Data | Data[] | Record<string, Data>;
+
+/** One of a model's inputs or targets. */
+export interface Port {
+  name: string;
+  shape: Shape;
+}
+
+export type Rows = Table<Float32Array>;
+
+export function inputPorts(model: tfl.LayersModel): Port[] {
+  return model.inputs.map(({sourceLayer, shape}) => ({name: sourceLayer.name, shape}));
+}
+
+export function asList(where: string, name: string, feeds: Feeds, ports: Port[]): Data[] {
+  const names = ports.map((port) => port.name);
+  const byName = names.map((key) => (feeds as Record<string, Data> | undefined)?.[key]);
+  if (!(feeds instanceof tf.Tensor) && byName.every((data) => typeof data === 'object')) {
+    return byName as Data[];
+  }
+  const isList = Array.isArray(feeds) && feeds.length === ports.length;
+  if (ports.length === 1)
+    return [isList && feeds[0] instanceof tf.Tensor ? feeds[0] : feeds] as Data[];
+  if (isList) return feeds as Data[];
+  return refuse(where, name, `a list of ${ports.length}, one each for ${names.join(', ')}`, feeds);
+}
+
+export function checkSameRows(where: string, names: string, tables: Rows[]): void {
+  const counts = tables.map((table) => table.shape[0]);
+  if (counts.some((count) => count !== counts[0])) {
+    throw new Error(`${where}: ${names} must have equally many rows, got ${counts.join(' and ')}.`);
+  }
+}
+
+/** Finite float32 rows in the shape that each port takes. `[N]` counts as `[N, 1]`. */
+export async function readFeeds(
+  where: string,
+  name: string,
+  feeds: Feeds,
+  ports: Port[],
+): Promise<Rows[]> {
+  const tables: Rows[] = [];
+  for (const [i, data] of asList(where, name, feeds, ports).entries()) {
+    const label = ports.length > 1 ? `${name}[${i}]` : name;
+    const {values, shape: given} = await readTable32(where, label, data);
+    const wanted = [null, ...ports[i].shape.slice(1)];
+    const shape = given.length === 1 && wanted.length === 2 ? [...given, 1] : given;
+    if (shape.length !== wanted.length || wanted.some((n, k) => n !== null && n !== shape[k])) {
+      throw new Error(
+        `${where}: ${label} has shape ${formatShape(given)}, but the model needs ` +
+          `${formatShape(wanted)}.`,
+      );
+    }
+    tables.push({values, shape});
+  }
+  checkSameRows(where, `the parts of ${name}`, tables);
+  return tables;
+}
+
+export function rowSize({values, shape}: Rows): number {
+  return values.length / shape[0];
+}
+
+/** Rows `start` … `end` − 1, sharing the table's memory. */
+export function sliceRows(table: Rows, start: number, end: number): Rows {
+  const size = rowSize(table);
+  const values = table.values.subarray(start * size, end * size);
+  return {values, shape: [values.length / size, ...table.shape.slice(1)]};
+}
+
+export function gatherRows(table: Rows, rows: Int32Array): Rows {
+  const size = rowSize(table);
+  const values = new Float32Array(rows.length * size);
+  rows.forEach((row, i) =>
+    values.set(table.values.subarray(row * size, (row + 1) * size), i * size),
+  );
+  return {values, shape: [rows.length, ...table.shape.slice(1)]};
+}
+
+export function toTensor({values, shape}: Rows): tf.Tensor {
+  return tf.tensor(values, shape);
+}

@@ -1,0 +1,30 @@
+import * as tfl from '@tensorflow/tfjs-layers';
+import type {Layer} from '../layer-parts';
+
+function childrenOf(layer: Layer): Layer[] {
+  if (layer instanceof tfl.LayersModel) return layer.layers;
+  // Wrappers and users' own layers keep their inner layers in fields of any name.
+  return Object.values(layer)
+    .flat()
+    .filter((value): value is Layer => value instanceof tfl.layers.Layer);
+}
+
+/** `root` and all layers inside it, each once, in an order that saving and loading keeps. */
+export function layersOf(root: Layer): Layer[] {
+  const found = new Set<Layer>();
+  const visit = (layer: Layer): void => {
+    if (found.has(layer)) return;
+    found.add(layer);
+    childrenOf(layer).forEach(visit);
+  };
+  visit(root);
+  return [...found];
+}
+
+/** Those of `layersOf(root)` that are of class `kind`. */
+export function layersOfKind<T extends Layer>(
+  root: Layer,
+  kind: abstract new (...args: never[]) => T,
+): T[] {
+  return layersOf(root).filter((layer): layer is T => layer instanceof kind);
+}

@@ -1,0 +1,8 @@
+export * as callbacks from './callbacks';
+export {fit, type FitOptions} from './fit';
+export {fitDataset, type FitDatasetOptions} from './fit-dataset';
+export {fitEnsemble, type FitEnsembleOptions, type FittedEnsemble} from './ensemble';
+export type {MemberBuilder} from './ensemble';
+export type {TrainingData} from './examples';
+export type {EarlyStopping, EarlyStoppingArgs} from './early-stopping';
+export type {KlAnnealingArgs} from './schedules';
