@@ -1,20 +1,8 @@
-import {refuse} from '../core/options';
-
-/** One parameter's range. `null`, like an infinite end, leaves a side or both sides open. */
-export type Bound = readonly [low: number | null, high: number | null] | null;
+import {readBounds, type Bound} from '../core/parameters';
 
 const sigmoid = (x: number) => 1 / (1 + Math.exp(-x));
 /** The distance from a bound to a float64 that surely differs from it. */
 const gapAt = (bound: number) => Math.max(Math.abs(bound) * Number.EPSILON, 1e-300);
-
-function readBound(where: string, name: string, bound: unknown): [number, number] {
-  if (bound === null) return [-Infinity, Infinity];
-  if (Array.isArray(bound) && bound.length === 2) {
-    const [low, high] = [bound[0] ?? -Infinity, bound[1] ?? Infinity];
-    if (typeof low === 'number' && typeof high === 'number' && low < high) return [low, high];
-  }
-  return refuse(where, name, '[low, high] with low < high, or null', bound);
-}
 
 /**
  * Maps ℝᴰ onto a box, one coordinate at a time: a sigmoid between two bounds, an exponential from
@@ -24,19 +12,13 @@ export class Bijection {
   readonly low: Float64Array;
   readonly high: Float64Array;
   /** The coordinates that have a bound. */
-  readonly bounded: number[] = [];
+  readonly bounded: number[];
 
   constructor(where: string, bounds: readonly Bound[] | undefined, dimensions: number) {
-    this.low = new Float64Array(dimensions).fill(-Infinity);
-    this.high = new Float64Array(dimensions).fill(Infinity);
-    if (bounds === undefined) return;
-    if (!Array.isArray(bounds) || bounds.length !== dimensions) {
-      refuse(where, 'bounds', `one [low, high] or null per parameter (${dimensions})`, bounds);
-    }
-    for (let i = 0; i < dimensions; i++) {
-      [this.low[i], this.high[i]] = readBound(where, `bounds[${i}]`, bounds[i]);
-      if (this.low[i] > -Infinity || this.high[i] < Infinity) this.bounded.push(i);
-    }
+    const ranges = readBounds(where, bounds, dimensions);
+    this.low = Float64Array.from(ranges, ([low]) => low);
+    this.high = Float64Array.from(ranges, ([, high]) => high);
+    this.bounded = [...ranges.keys()].filter((i) => ranges[i].some(Number.isFinite));
   }
 
   /** Whether θ lies in the box, its faces included. */

@@ -3,7 +3,7 @@ import {checkChoice, checkCount, checkIndex, checkLevel, refuse} from '../core/o
 import {CONTROLS, Reporter, type Controls, type Progress} from '../core/progress';
 import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
-import type {Bound} from './bounds';
+import type {Bound} from '../core/parameters';
 import type {State, Step} from './hamiltonian';
 import {runInLockstep, type Task} from './lockstep';
 import {summarize, type ChainRun, type Chains} from './report';

@@ -1,7 +1,8 @@
 import {readTable, type Data} from '../core/data';
 import {refuse, show} from '../core/options';
 import type {Rng} from '../core/random/rng';
-import {Bijection, type Bound} from './bounds';
+import type {Bound} from '../core/parameters';
+import {Bijection} from './bounds';
 import {addScaled} from './factor';
 import type {Point, Task} from './lockstep';
 import {probeScales} from './scales';

@@ -1,6 +1,7 @@
 import {extent, max, range as sequence} from 'd3-array';
 import {checkLevel, checkOptions, numberCheck, refuse} from '../core/options';
-import {Bijection, type Bound} from '../inference/bounds';
+import type {Bound} from '../core/parameters';
+import {Bijection} from '../inference/bounds';
 import {makeAxis, type Axis} from './axis';
 import {page, RIGHT_MARGIN, topMargin} from './figure';
 import {readText, toList} from './input';
