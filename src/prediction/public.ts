@@ -7,4 +7,4 @@ export type {Prediction} from './prediction';
 export {sample} from './sample';
 export {samplePredictive, type SamplePredictiveOptions} from './sample-predictive';
 export type {Models, SampleOptions} from './sampler';
-export type {WeightPosterior} from './weight-posterior';
+export type {ModelFunction, PosteriorMoments, WeightPosterior} from './weight-posterior';

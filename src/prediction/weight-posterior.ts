@@ -2,23 +2,49 @@ import type * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 
 /**
- * A network with fixed weights: one tensor for each input of the model, and one for each output. It
- * is called inside a `tf.tidy`.
+ * A network with fixed weights. It takes one tensor for each input of the model, and returns one for
+ * each output. It is called inside a `tf.tidy`, must not read tensors synchronously, and must leave
+ * its inputs and the model's weights as they are.
  */
 export type ModelFunction = (inputs: tf.Tensor[]) => tf.Tensor[];
+
+/** The predictive moments of N rows of D targets, in the targets' units. */
+export interface PosteriorMoments {
+  /** [N][D] */
+  mean: number[][];
+  /** [N][D][D], the covariance of the mean over the posterior. */
+  epistemicCovariance: number[][][];
+  /** [N][D][D], the noise that a head predicts. Leave it out for a model with no head. */
+  aleatoricCovariance?: number[][][];
+}
 
 /** A distribution over a network's weights. Every call that takes a model takes one of these too. */
 export interface WeightPosterior {
   /** The network. It supplies the shapes of the inputs and outputs, and the head. */
   readonly model: tfl.LayersModel;
-  /** For a model with no head: the standard deviation of the noise on each output. */
+  /** For a model with no head: the standard deviation of the noise, as in `predict`'s option. */
   readonly noiseStd?: number | number[];
+  /** For a posterior that is a list of draws, such as an MCMC run: the length of the list. */
+  readonly drawCount?: number;
 
   /**
-   * Draw number `index` for `seed`, which is always the same function. Tensors that are made here
-   * belong to the caller, who keeps them for as long as the function is in use.
+   * Draw number `index` for `seed`, which is always the same function. With a `drawCount`, `index`
+   * is a position in the list. Tensors that are made here and not disposed belong to the caller,
+   * who keeps them for as long as the function is in use.
    */
   draw(seed: number, index: number): ModelFunction;
-  /** The network at the posterior's mean. */
-  mean(): ModelFunction;
+  /** The network at the posterior's mean, which `method: 'meanWeights'` uses. */
+  mean?(): ModelFunction;
+  /**
+   * The moments of a batch in closed form, for a model whose one output is a row of at most 128
+   * targets. They are then used in place of draws. With no head, the outputs are taken to be
+   * Gaussian, which makes densities and quantiles exact too.
+   */
+  moments?(inputs: tf.Tensor[]): Promise<PosteriorMoments>;
 }
+
+/** A model with random layers, a posterior, or a list of either whose members count equally. */
+export type Models =
+  | tfl.LayersModel
+  | WeightPosterior
+  | readonly (tfl.LayersModel | WeightPosterior)[];
