@@ -1,13 +1,8 @@
-import {addMissingKernels} from './stock/missing';
+import {addMissingKernels} from '../tfjs/mends/missing-kernels';
 
+export {checkTrainable} from '../tfjs/mends/check-trainable';
 export {accelerate} from './accelerate';
-export {checkTrainable} from './check-trainable';
-export {conv2d, type ConvGeometry} from './conv';
-export {dense, matMulArrays} from './dense';
-export {flipoutConv2d, flipoutDense, type FlipoutKernel} from './flipout';
-export {convBlock, denseBlock, type Epilogue} from './inference-block';
-export {normalKl} from './normal-kl';
-export {normalize, renormalize, type RenormLimits, type RenormState} from './renorm';
-export {MIN_STD, softplus, stdFromRho} from './softplus';
+export {matMulArrays} from './matmul-arrays';
+export * from './ops';
 
 addMissingKernels();

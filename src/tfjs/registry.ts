@@ -1,20 +1,22 @@
 import * as tf from '@tensorflow/tfjs-core';
 
-/** A kernel that returns undefined for the cases that it leaves to the stock one. */
-type Kernel<A> = (inputs: Record<string, tf.Tensor>, attrs: A) => tf.Tensor | undefined;
-type Gradient<A> = (
+/** A kernel that returns undefined for the cases that it leaves to the one behind it. */
+export type Kernel<A> = (inputs: Record<string, tf.Tensor>, attrs: A) => tf.Tensor | undefined;
+
+/** The same for a gradient. It receives the tensors that tf.js saves for its own. */
+export type Gradient<A> = (
   dy: tf.Tensor,
   saved: tf.Tensor[],
   attrs: A,
 ) => Record<string, () => tf.Tensor> | undefined;
 
-// The registries are global, and one process may hold both our ESM and our CJS build.
-const OURS = Symbol.for('tfjs-bayes.replacement');
-export const isOurs = (entry?: object): boolean => entry !== undefined && OURS in entry;
-export const markOurs = <T extends object>(entry: T): T => Object.assign(entry, {[OURS]: true});
+// These mark what has been replaced. They are global symbols because the registries are global,
+// and one process may hold both our ESM and our CJS build.
+const MENDED = Symbol.for('tfjs-bayes.mended');
+export const ROUTED = Symbol.for('tfjs-bayes.routed');
 
-export const isKernelReplaced = (name: string, backend: string): boolean =>
-  isOurs(tf.getKernel(name, backend));
+export const isKernelMended = (name: string, backend: string): boolean =>
+  MENDED in (tf.getKernel(name, backend) ?? {});
 
 /** Registers a kernel unless the backend has one. The backend may be imported later. */
 export function addKernel<A>(
@@ -28,22 +30,40 @@ export function addKernel<A>(
   tf.registerKernel({kernelName, backendName, kernelFunc});
 }
 
-/** Puts `kernel` in front of a stock one, once. Does nothing until the backend is imported. */
-export function replaceKernel<A>(name: string, backend: string, kernel: Kernel<A>): void {
-  const stock = tf.getKernel(name, backend);
-  if (!stock || isOurs(stock)) return;
+function wrapKernel<A>(mark: symbol, name: string, backend: string, kernel: Kernel<A>): void {
+  const behind = tf.getKernel(name, backend);
+  if (!behind || mark in behind) return;
   const kernelFunc: tf.KernelFunc = (call) =>
-    kernel(call.inputs as Record<string, tf.Tensor>, call.attrs as A) ?? stock.kernelFunc(call);
+    kernel(call.inputs as Record<string, tf.Tensor>, call.attrs as A) ?? behind.kernelFunc(call);
   tf.unregisterKernel(name, backend);
-  tf.registerKernel(markOurs({...stock, kernelFunc}));
+  tf.registerKernel({...behind, kernelFunc, [mark]: true});
 }
 
-/** Puts `gradient` in front of a stock one, once. It receives what the stock one saves. */
-export function replaceGradient<A>(name: string, gradient: Gradient<A>): void {
-  const stock = tf.getGradient(name);
-  if (!stock || isOurs(stock)) return;
+function wrapGradient<A>(mark: symbol, name: string, gradient: Gradient<A>): void {
+  const behind = tf.getGradient(name);
+  if (!behind || mark in behind) return;
   const gradFunc: tf.GradConfig['gradFunc'] = (dy, saved, attrs) =>
-    gradient(dy as tf.Tensor, saved, attrs as A) ?? stock.gradFunc(dy, saved, attrs);
+    gradient(dy as tf.Tensor, saved, attrs as A) ?? behind.gradFunc(dy, saved, attrs);
   tf.unregisterGradient(name);
-  tf.registerGradient(markOurs({...stock, gradFunc}));
+  tf.registerGradient({...behind, gradFunc, [mark]: true});
+}
+
+/** Puts `kernel` in front of a wrong one, once. Does nothing until the backend is imported. */
+export function mendKernel<A>(name: string, backend: string, kernel: Kernel<A>): void {
+  wrapKernel(MENDED, name, backend, (inputs, attrs: A) => tf.tidy(() => kernel(inputs, attrs)));
+}
+
+/** Puts `gradient` in front of a wrong one, once. */
+export function mendGradient<A>(name: string, gradient: Gradient<A>): void {
+  wrapGradient(MENDED, name, gradient);
+}
+
+/** Puts `kernel` in front of a slower one, once. Does nothing until the backend is imported. */
+export function routeKernel<A>(name: string, backend: string, kernel: Kernel<A>): void {
+  wrapKernel(ROUTED, name, backend, kernel);
+}
+
+/** Puts `gradient` in front of a slower one, once. */
+export function routeGradient<A>(name: string, gradient: Gradient<A>): void {
+  wrapGradient(ROUTED, name, gradient);
 }

@@ -1,5 +1,4 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {nativeCpu} from '../native/backend';
 import {
   CopyingWorkspace,
   hasSimd,
@@ -8,15 +7,12 @@ import {
   type Workspace,
 } from './workspace';
 
-/** Up to this many elementwise operations, copying costs less than tfjs-node's calls do. */
-const SMALL_WORK = 2 ** 18;
-
 /** Sixteen multiply-adds in a product take about as long as one elementwise operation. */
 export const productWork = (multiplyAdds: number): number => multiplyAdds / 16;
 
 /** Whether the SIMD route should take these tensors, for `work` elementwise operations. */
 export function simdTakes(work: number, ...tensors: (tf.Tensor | undefined)[]): boolean {
-  const suits = tf.getBackend() === 'wasm' || (work <= SMALL_WORK && nativeCpu());
+  const suits = tf.getBackend() === 'wasm';
   const readable = (t?: tf.Tensor) => !t || (t.dtype === 'float32' && t.size > 0 && !t.isDisposed);
   return suits && work > 0 && tensors.every(readable) && hasSimd();
 }

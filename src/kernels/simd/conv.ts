@@ -1,6 +1,6 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import type {FlipoutKernel} from '../flipout';
-import {isSound, multiplyAdds, type ConvInfo} from '../geometry';
+import type {FlipoutKernel} from '../ops/flipout';
+import {isSound, multiplyAdds, type ConvInfo} from '../../tfjs/conv/geometry';
 import {runOp} from '../../tfjs/op';
 import {biasGradient} from './channels';
 import {compute, computeAll, productWork, simdTakes} from './compute';

@@ -1,4 +1,4 @@
-import type {ConvInfo} from '../geometry';
+import type {ConvInfo} from '../../tfjs/conv/geometry';
 import {Frame} from './frame';
 import {planMatMul, planProduct, type ProductOptions} from './product';
 import {winograd, winogradPays} from './winograd';

@@ -1,5 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import type {FlipoutKernel} from '../flipout';
+import type {FlipoutKernel} from '../ops/flipout';
 import {runOp} from '../../tfjs/op';
 import {biasGradient} from './channels';
 import {compute, computeArray, productWork, simdTakes} from './compute';

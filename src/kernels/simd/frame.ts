@@ -1,4 +1,4 @@
-import {coveredSize, type ConvInfo} from '../geometry';
+import {coveredSize, type ConvInfo} from '../../tfjs/conv/geometry';
 import {offsets, type Offsets} from './product';
 import type {Workspace} from './workspace';
 

@@ -1,4 +1,4 @@
-// Ops on our own SIMD module, for the wasm backend and for small tensors on tfjs-node. They trust
+// Ops on our own SIMD module, for the wasm backend. They trust
 // their shapes: callers check those, and ask `takes` first.
 export {simdTakes as takes} from './compute';
 export {

@@ -1,5 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import {coveredSize, type ConvInfo} from '../geometry';
+import {coveredSize, type ConvInfo} from '../../tfjs/conv/geometry';
 import {compute} from './compute';
 import {Frame} from './frame';
 import type {Workspace} from './workspace';

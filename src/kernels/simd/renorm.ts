@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {runOp} from '../../tfjs/op';
-import type {Renormalized, RenormLimits, RenormState} from '../renorm';
-import {RenormFactors} from '../renorm-factors';
+import type {Renormalized, RenormLimits, RenormState} from '../ops/renorm';
+import {RenormFactors} from './renorm-factors';
 import {planChannelSums} from './channels';
 import {compute, inspect} from './compute';
 

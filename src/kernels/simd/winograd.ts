@@ -1,4 +1,4 @@
-import type {ConvInfo} from '../geometry';
+import type {ConvInfo} from '../../tfjs/conv/geometry';
 import type {KernelOf} from './convolve';
 import {Frame} from './frame';
 import {offsets, planProduct, type ProductOptions} from './product';

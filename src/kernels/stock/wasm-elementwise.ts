@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {poolInfo} from '../geometry';
+import {poolInfo} from '../../tfjs/conv/geometry';
 import {sumMiddle} from '../simd/channels';
 import {simdTakes} from '../simd/compute';
-import {maxPool, windowsInside} from '../simd/pool';
+import * as elementwise from '../simd/elementwise';
+import * as pool from '../simd/pool';
 import type {WasmBackend} from '../simd/workspace';
-import {replaceKernel} from '../../tfjs/registry';
 
 /** The stock kernel copies, and every tensor saved for a gradient goes through it. */
-function share({x}: Record<string, tf.Tensor>): tf.Tensor | undefined {
+export function share({x}: Record<string, tf.Tensor>): tf.Tensor | undefined {
   const backend = tf.backend() as WasmBackend;
   // Fused kernels check a bias's rank against the shape that its data was first given.
   if (x.rank === 1 && backend.dataIdMap.get(x.dataId).shape.length !== 1) return undefined;
@@ -31,16 +31,40 @@ function reduce(x: tf.Tensor, {axis, keepDims}: tf.SumAttrs, mean: boolean) {
   return sumMiddle(x, sizes, shape, mean ? 1 / sizes[1] : 1);
 }
 
-/** Sends the wasm backend's sums and pooling to the SIMD module, and spares it copies. */
-export function replaceWasmElementwise(): void {
-  replaceKernel(tf.Identity, 'wasm', share);
-  replaceKernel<tf.CastAttrs>(tf.Cast, 'wasm', ({x}, {dtype}) =>
-    x.dtype === dtype ? share({x}) : undefined,
-  );
-  replaceKernel<tf.SumAttrs>(tf.Sum, 'wasm', ({x}, attrs) => reduce(x, attrs, false));
-  replaceKernel<tf.MeanAttrs>(tf.Mean, 'wasm', ({x}, attrs) => reduce(x, attrs, true));
-  replaceKernel<tf.MaxPoolAttrs>(tf.MaxPool, 'wasm', ({x}, attrs) => {
-    const info = poolInfo(x, attrs);
-    return windowsInside(info) && simdTakes(x.size, x) ? maxPool(x, info) : undefined;
-  });
+type Inputs = Record<string, tf.Tensor>;
+
+export const cast = ({x}: Inputs, {dtype}: tf.CastAttrs) =>
+  x.dtype === dtype ? share({x}) : undefined;
+export const sum = ({x}: Inputs, attrs: tf.SumAttrs) => reduce(x, attrs, false);
+export const mean = ({x}: Inputs, attrs: tf.MeanAttrs) => reduce(x, attrs, true);
+
+const arithmetic =
+  (operation: number) =>
+  ({a, b}: Inputs) => {
+    const shape = tf.backend_util.assertAndGetBroadcastShape(a.shape, b.shape);
+    return simdTakes(1, a, b) ? elementwise.binary(operation, a, b, shape) : undefined;
+  };
+export const add = arithmetic(elementwise.ADD);
+export const subtract = arithmetic(elementwise.SUBTRACT);
+export const multiply = arithmetic(elementwise.MULTIPLY);
+export const divide = arithmetic(elementwise.DIVIDE);
+
+export const leakyRelu = ({x}: Inputs, {alpha}: tf.LeakyReluAttrs) =>
+  simdTakes(x.size, x) ? elementwise.leakyRelu(x, alpha) : undefined;
+
+/** ReLU's and leaky ReLU's gradients in one pass, where tf.js takes three. */
+export const reluGradient = (dy: tf.Tensor, [x]: tf.Tensor[], attrs?: tf.LeakyReluAttrs) =>
+  simdTakes(x.size, x, dy)
+    ? {x: () => elementwise.leakyReluGradient(x, dy, attrs?.alpha ?? 0)}
+    : undefined;
+
+export function maxPool({x}: Inputs, attrs: tf.MaxPoolAttrs) {
+  const info = poolInfo(x, attrs);
+  return pool.windowsInside(info) && simdTakes(x.size, x) ? pool.maxPool(x, info) : undefined;
+}
+
+export function maxPoolGradient({input, dy}: Inputs, attrs: tf.MaxPoolGradAttrs) {
+  const info = poolInfo(input, attrs);
+  const takes = pool.windowsInside(info) && simdTakes(input.size, input, dy);
+  return takes ? pool.maxPoolGradient(input, dy, info) : undefined;
 }

@@ -1,9 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {kernelGradientByConv} from '../conv-gradients';
-import type {Shape4D} from '../geometry';
-import * as simd from '../simd';
-import {addKernel} from '../../tfjs/registry';
-import {depthwiseInputGradient, depthwiseKernelGradient} from './windows';
+import {kernelGradientByConv} from '../conv/gradients';
+import type {Shape4D} from '../conv/geometry';
+import {addKernel} from '../registry';
+import {depthwiseInputGradient, depthwiseKernelGradient} from '../conv/window-gradients';
 
 const {computeConv2DInfo} = tf.backend_util;
 
@@ -37,8 +36,6 @@ export function addMissingKernels(): void {
     const {filterShape, strides, pad, dimRoundingMode, dataFormat} = attrs;
     if (dataFormat !== 'NHWC') throw new Error("The wasm backend needs dataFormat 'channelsLast'.");
     const info = computeConv2DInfo(x.shape, filterShape, strides, 1, pad, dimRoundingMode);
-    const fits = tf.util.arraysEqual(dy.shape, info.outShape);
-    if (fits && simd.takesConv(info, x, dy)) return simd.convKernelGradient(x, dy, info);
     return kernelGradientByConv(x, dy, info);
   });
   addKernel<tf.DepthwiseConv2dNativeBackpropInputAttrs>(

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {coveredSize, reframe, type ConvInfo} from './geometry';
-import {runKernel} from '../tfjs/op';
+import {runKernel} from '../op';
 
 // tf.js has no gradient for a dilated convolution. With dilation d, though, each of the d × d
 // interleaved subgrids of the image meets an ordinary one, and the subgrids can go in as a batch.

@@ -1,11 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {isKernelReplaced} from '../tfjs/registry';
+import {isKernelMended} from '../registry';
 
 /** Refuses to train stock layers whose gradient on the active backend would be silently wrong. */
 export function checkTrainable(layerClassNames: Iterable<string>): void {
   if (tf.getBackend() !== 'wasm') return;
   for (const name of layerClassNames) {
-    if (/^MaxPooling[12]D$/.test(name) && !isKernelReplaced(tf.MaxPoolGrad, 'wasm')) {
+    if (/^MaxPooling[12]D$/.test(name) && !isKernelMended(tf.MaxPoolGrad, 'wasm')) {
       throw new Error(
         `The wasm backend's gradient of ${name} is wrong. Call bayes.accelerate() to replace it.`,
       );

@@ -1,9 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {dilatedInputGradient, dilatedKernelGradient} from './conv-gradients';
-import {convInfo, type ConvGeometry} from './geometry';
-import * as native from './native';
-import {runOp} from '../tfjs/op';
-import * as simd from './simd';
+import {dilatedInputGradient, dilatedKernelGradient} from '../../tfjs/conv/gradients';
+import {convInfo, type ConvGeometry} from '../../tfjs/conv/geometry';
+import {runOp} from '../../tfjs/op';
+import {operation} from '../operation';
 
 export type {ConvGeometry};
 
@@ -23,15 +22,9 @@ function convolve(x: tf.Tensor4D, kernel: tf.Tensor4D, geometry: ConvGeometry): 
 }
 
 /** x ∗ kernel + bias, differentiable on every backend. */
-export function conv2d(
-  x: tf.Tensor4D,
-  kernel: tf.Tensor4D,
-  geometry: ConvGeometry,
-  bias?: tf.Tensor,
-): tf.Tensor4D {
-  const info = convInfo(x, kernel, geometry);
-  if (simd.takesConv(info, x, kernel, bias)) return simd.conv2d(x, kernel, info, bias);
-  if (native.takesConv(info, x, kernel, bias)) return native.conv2d(x, kernel, info, bias);
-  const y = convolve(x, kernel, geometry);
-  return bias ? tf.add(y, bias) : y;
-}
+export const conv2d = operation(
+  (x: tf.Tensor4D, kernel: tf.Tensor4D, geometry: ConvGeometry, bias?: tf.Tensor): tf.Tensor4D => {
+    const y = convolve(x, kernel, geometry);
+    return bias ? tf.add(y, bias) : y;
+  },
+);

@@ -1,4 +1,4 @@
-import type {RenormLimits, RenormState} from './renorm';
+import type {RenormLimits, RenormState} from '../ops/renorm';
 
 type Values = ArrayLike<number>;
 

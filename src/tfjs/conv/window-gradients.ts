@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type {ConvInfo} from '../geometry';
+import type {ConvInfo} from './geometry';
 
 // Gradients of per-channel windows, as loops on the host. They serve the wasm backend alone, whose
 // tensors are in host memory already.

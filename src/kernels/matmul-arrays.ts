@@ -1,13 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as simd from './simd';
 
-/** x · kernel + bias. */
-export function dense(x: tf.Tensor2D, kernel: tf.Tensor2D, bias?: tf.Tensor): tf.Tensor2D {
-  if (x.rank === 2 && simd.takesMatMul(x, kernel, {bias})) return simd.dense(x, kernel, bias);
-  const y = tf.matMul<tf.Tensor2D>(x, kernel);
-  return bias ? tf.add(y, bias) : y;
-}
-
 /** The product of row-major [m, k] and [k, n] arrays, each stored the other way if transposed. */
 export function matMulArrays(
   a: Float32Array,

@@ -1,0 +1,8 @@
+// The operations that layers and prediction are built from, each with its plain formula.
+export {conv2d, type ConvGeometry} from './conv';
+export {dense} from './dense';
+export {flipoutConv2d, flipoutDense, type FlipoutKernel} from './flipout';
+export {convBlock, denseBlock, type Epilogue} from './inference-block';
+export {normalKl} from './normal-kl';
+export {normalize, renormalize, type RenormLimits, type RenormState} from './renorm';
+export {MIN_STD, softplus, stdFromRho} from './softplus';

@@ -1,0 +1,52 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {operation} from '../operation';
+
+/** One value per channel, the last axis. */
+export interface RenormState {
+  gamma: tf.Tensor;
+  beta: tf.Tensor;
+  movingMean: tf.Tensor;
+  movingVariance: tf.Tensor;
+  epsilon: number;
+}
+
+export interface RenormLimits {
+  rMax: number;
+  dMax: number;
+}
+
+export interface Renormalized {
+  output: tf.Tensor;
+  /** The batch's statistics, for the moving averages: take no gradient through them. */
+  mean: tf.Tensor;
+  variance: tf.Tensor;
+}
+
+const stopGradient = tf.customGrad((x) => ({
+  value: tf.clone(x as tf.Tensor),
+  gradFunc: (dy: tf.Tensor) => tf.zerosLike(dy),
+}));
+
+/**
+ * Batch renormalization in training (Ioffe 2017): γ·(r·(x − μ_B)/σ_B + d) + β, with r and d
+ * constants to the gradient. Also returns the batch's mean and (biased) variance.
+ */
+export const renormalize = operation(
+  (x: tf.Tensor, state: RenormState, limits: RenormLimits): Renormalized => {
+    const {rMax, dMax} = limits;
+    const {mean, variance} = tf.moments(x, [...x.shape.keys()].slice(0, -1));
+    const std = tf.sqrt(tf.add(variance, state.epsilon));
+    const movingStd = tf.sqrt(tf.add(state.movingVariance, state.epsilon));
+    const r = stopGradient(tf.clipByValue(tf.div(std, movingStd), 1 / rMax, rMax));
+    const shift = tf.div(tf.sub(mean, state.movingMean), movingStd);
+    const d = stopGradient(tf.clipByValue(shift, -dMax, dMax));
+    const corrected = tf.add(tf.mul(tf.sub(x, mean), tf.div(r, std)), d);
+    return {output: tf.add(tf.mul(corrected, state.gamma), state.beta), mean, variance};
+  },
+);
+
+/** Normalization by the moving statistics, as in inference. */
+export function normalize(x: tf.Tensor, state: RenormState): tf.Tensor {
+  const scale = tf.mul(state.gamma, tf.rsqrt(tf.add(state.movingVariance, state.epsilon)));
+  return tf.add(tf.mul(x, scale), tf.sub(state.beta, tf.mul(state.movingMean, scale)));
+}

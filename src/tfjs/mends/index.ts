@@ -1,0 +1,8 @@
+import {mendDilatedConv} from './dilated-conv';
+import {mendPoolGradients} from './pool-gradients';
+
+/** Replaces the kernels and gradients of tf.js that are wrong, or that refuse valid input. */
+export function mendTfjs(): void {
+  mendPoolGradients();
+  mendDilatedConv();
+}

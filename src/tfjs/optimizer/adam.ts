@@ -1,0 +1,97 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {ROUTED} from '../registry';
+
+interface Moment {
+  variable: tf.Variable;
+}
+
+/** The private state of tf.js's Adam. It keeps its layout, so saving and resuming work as before. */
+interface PrivateAdam {
+  learningRate: number;
+  beta1: number;
+  beta2: number;
+  epsilon: number;
+  /** β₁ᵗ and β₂ᵗ. */
+  accBeta1: tf.Variable;
+  accBeta2: tf.Variable;
+  accumulatedFirstMoment: Moment[];
+  accumulatedSecondMoment: Moment[];
+  incrementIterations(): void;
+}
+
+/** A variable, Adam's two moments for it, and its gradient. All have one shape. */
+export interface AdamState {
+  weights: tf.Variable;
+  first: tf.Variable;
+  second: tf.Variable;
+  gradient: tf.Tensor;
+}
+
+/** A step moves the weights by −rate · first / (√(correction · second) + epsilon). */
+export interface AdamSettings {
+  beta1: number;
+  beta2: number;
+  rate: number;
+  correction: number;
+  epsilon: number;
+}
+
+/** A faster way to update one variable. Its backend must hold tensors in host memory. */
+export interface AdamRoute {
+  takes(state: AdamState): boolean;
+  /** Returns the next weights, first moment and second moment. */
+  run(state: AdamState, settings: AdamSettings): tf.Tensor[];
+}
+
+type Gradients = Parameters<tf.AdamOptimizer['applyGradients']>[0];
+
+/** Empty for a step that is left to tf.js, such as the first, which makes the moments. */
+function listStates(adam: PrivateAdam, gradients: Gradients): AdamState[] {
+  const named = Array.isArray(gradients)
+    ? gradients
+    : Object.entries(gradients).map(([name, tensor]) => ({name, tensor}));
+  const states: AdamState[] = [];
+  for (const [i, {name, tensor: gradient}] of named.entries()) {
+    const weights = tf.engine().registeredVariables[name];
+    const first = adam.accumulatedFirstMoment[i]?.variable;
+    const second = adam.accumulatedSecondMoment[i]?.variable;
+    if (!weights || !first || !second) return [];
+    if (!gradient) continue;
+    const fits = ({shape}: tf.Tensor) => tf.util.arraysEqual(shape, gradient.shape);
+    if (![weights, first, second].every(fits)) return [];
+    states.push({weights, first, second, gradient});
+  }
+  return states;
+}
+
+function assign(variable: tf.Variable, value: tf.Tensor): void {
+  variable.assign(value);
+  value.dispose();
+}
+
+function step(adam: PrivateAdam, states: AdamState[], route: AdamRoute): void {
+  const {beta1, beta2, epsilon} = adam;
+  const [[power1], [power2]] = [adam.accBeta1.dataSync(), adam.accBeta2.dataSync()];
+  const [rate, correction] = [adam.learningRate / (1 - power1), 1 / (1 - power2)];
+  for (const state of states) {
+    const next = route.run(state, {beta1, beta2, rate, correction, epsilon});
+    [state.weights, state.first, state.second].forEach((variable, i) => assign(variable, next[i]));
+  }
+  assign(adam.accBeta1, tf.scalar(power1 * Math.fround(beta1)));
+  assign(adam.accBeta2, tf.scalar(power2 * Math.fround(beta2)));
+  adam.incrementIterations();
+}
+
+/** Puts `route` in front of tf.js's Adam update, once. */
+export function routeAdam(route: AdamRoute): void {
+  const {prototype} = tf.AdamOptimizer;
+  const behind = prototype.applyGradients;
+  if (ROUTED in behind) return;
+  function applyGradients(this: tf.AdamOptimizer, gradients: Gradients): void {
+    const adam = this as unknown as PrivateAdam;
+    const states = listStates(adam, gradients);
+    if (states.length > 0 && states.every(route.takes)) step(adam, states, route);
+    else behind.call(this, gradients);
+  }
+  prototype.applyGradients = Object.assign(applyGradients, {[ROUTED]: true});
+}
