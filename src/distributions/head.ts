@@ -15,14 +15,17 @@ export interface Head {
   readonly width: number;
   /** Whether the targets are whole numbers. */
   readonly discrete?: boolean;
+  /** Whether the distribution expects outliers among the targets, so that they need no warning. */
+  readonly heavyTailed?: boolean;
 
   /**
    * The negative log-likelihood `[N]` of targets `[N, D]` under packed rows `[N, width]`.
    *
-   * @param observed is `[N, D]`, with 0 where a target is missing and 1 elsewhere. Missing targets are
-   *   marginalised out. It is given only if `marginalizes` is true.
+   * @param observed is `[N, D]`, with 0 where a target is missing and 1 elsewhere. Missing targets
+   *   are marginalised out, and `y` holds 1 in their place. It is given only if `marginalizes` is true.
    */
   nll(y: tf.Tensor2D, packed: tf.Tensor2D, observed?: tf.Tensor2D): tf.Tensor;
+  /** Whether `nll` takes `observed`. */
   readonly marginalizes?: boolean;
 
   /** The same log-likelihood for one row, in float64. */

@@ -1,2 +1,2 @@
-export {losses, metrics} from './gaussian/losses';
+export {metrics} from './gaussian/losses';
 export type {Head} from './head';

@@ -9,3 +9,5 @@ export {Standardize, type StandardizeArgs} from './normalization/standardize';
 export {klDivergence, setKlScale, type KlScale} from './kl';
 export type {WeightPrior} from './prior';
 export type {RenormSchedule} from './normalization/renorm-schedule';
+export {losses} from './heads/losses';
+export type {HeadLayer} from './heads/find';

@@ -3,6 +3,7 @@ import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
 import {BayesLayer} from './base';
 import type {Layer} from '../tfjs/layer-parts';
+import {layersOf} from '../tfjs/model/walk';
 
 /** One function from the posterior, for all rows; or, with `'mean'`, no noise at all. */
 export type Draw = 'mean' | Streams;
@@ -53,3 +54,11 @@ export function holding<T>(
     for (const layer of layers) layer.held = undefined;
   }
 }
+
+/** Whether `layer` itself draws noise. */
+export const isStochastic = (layer: Layer): layer is StochasticLayer =>
+  layer instanceof StochasticLayer;
+
+/** The layers inside `root` that draw noise. Their seeds depend on this order. */
+export const stochasticLayersOf = (root: Layer): StochasticLayer[] =>
+  layersOf(root).filter(isStochastic);

@@ -1,5 +1,6 @@
 // A Gaussian in D dimensions is one row: the D means, then the Cholesky factor L of the covariance,
-// lower triangle row by row.
+// lower triangle row by row. Above MAX_DIMENSIONS the covariance is diagonal, and the row holds the
+// D means, then the D standard deviations.
 
 export const MAX_DIMENSIONS = 128;
 

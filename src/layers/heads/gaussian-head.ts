@@ -2,6 +2,8 @@ import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {checkChoice, checkCount, refuse} from '../../core/options';
 import {MAX_DIMENSIONS} from '../../distributions/gaussian/layout';
+import {gaussian} from '../../distributions/gaussian/gaussian';
+import type {Head} from '../../distributions/head';
 import {Packer} from '../../distributions/gaussian/packer';
 import {dense} from '../../kernels';
 import {alongLastAxis} from '../linear/dense-map';
@@ -40,6 +42,7 @@ export class GaussianHead extends ScalingLayer {
   static className = 'BayesGaussianHead';
   readonly dimensions: number;
   readonly covariance: 'full' | 'diagonal';
+  readonly head: Head;
   private readonly packer: Packer;
   private readonly kernelSpec: WeightSpec;
   private readonly biasSpec: WeightSpec;
@@ -58,6 +61,7 @@ export class GaussianHead extends ScalingLayer {
     }
     const kinds = ['full', 'diagonal'] as const;
     this.covariance = checkChoice(where, 'covariance', args.covariance ?? 'full', kinds);
+    this.head = gaussian(this.dimensions, this.covariance);
     this.packer = new Packer(this.dimensions, this.covariance);
     this.kernelSpec = new WeightSpec(where, 'kernel', args, 'glorotNormal');
     this.biasSpec = new WeightSpec(where, 'bias', args, 'zeros');
