@@ -1,27 +1,110 @@
-import {randomUUID} from 'node:crypto';
-import {mkdir, rename, rm, writeFile} from 'node:fs/promises';
-import {dirname, join} from 'node:path';
+import fs from 'node:fs';
+import {mkdir, rm, stat, writeFile} from 'node:fs/promises';
+import {basename, dirname, join, posix} from 'node:path';
+import {exclusively, otherSaves, stagingName} from './staging';
 
 /**
- * Writes `files`, keyed by their paths within `directory`. All are on disk under other names before
- * the first replaces an earlier copy, so a full disk or a failed write loses nothing. They are put
- * in place in order: list the one that names the others last.
+ * A file's bytes or text. A file that names other files of the same save is a function, which must
+ * pass each name, relative to its own folder, through `locate`.
+ */
+export type Content = string | Uint8Array | ((locate: (name: string) => string) => string);
+
+/** Contents by path within a directory, with `/` between folders. The entry point comes last. */
+export type Files = Record<string, Content>;
+
+/** Writes everything into the staging folder, and returns the renames that put it in place. */
+async function stage(directory: string, staging: string, files: Files) {
+  const hasIndex = Object.values(files).some((content) => typeof content === 'function');
+  const [redirects, replacements]: [from: string, to: string][][] = [[], []];
+  for (const [name, content] of Object.entries(files)) {
+    const [path, staged] = [join(directory, name), join(directory, staging, 'new', name)];
+    for (const file of [path, staged]) await mkdir(dirname(file), {recursive: true});
+    const bytes = typeof content === 'function' ? content((file) => file) : content;
+    await writeFile(staged, bytes, {flush: true});
+    if (typeof content === 'function') {
+      const folder = posix.dirname(name);
+      const locate = (file: string) => posix.relative(folder, `${staging}/new/${folder}/${file}`);
+      await writeFile(`${staged}.redirect`, content(locate), {flush: true});
+      redirects.unshift([`${staged}.redirect`, path]);
+    }
+    // The redirects point at the staged files, so those stay where they are and copies move.
+    if (hasIndex) await writeFile(`${staged}.copy`, bytes, {flush: true});
+    replacements.push([hasIndex ? `${staged}.copy` : staged, path]);
+  }
+  return [...redirects, ...replacements];
+}
+
+function removeWithEmptyFolder(path: string): void {
+  if (!fs.existsSync(path)) return;
+  fs.rmSync(path);
+  if (fs.readdirSync(dirname(path)).length === 0) fs.rmdirSync(dirname(path));
+}
+
+/** Drafts that version 0.1.0 left beside `name` when it was killed. */
+function oldDrafts(directory: string, name: string): string[] {
+  const folder = dirname(join(directory, name));
+  return fs
+    .readdirSync(folder)
+    .filter((file) => /^(.*)\.\w{8}(-\w{4}){3}-\w{12}\.tmp$/.exec(file)?.[1] === basename(name))
+    .map((file) => join(folder, file));
+}
+
+/**
+ * Replaces `files` so that, whenever the process dies and whatever other saves overlap, the last of
+ * them and all that it names are the old ones or the new ones.
+ *
+ * The new files are first written whole into a staging folder. One rename then points the entry file
+ * at them. Only after that are the old files replaced, and the entry file pointed back.
+ *
+ * @param obsolete lists the paths of old files that the new ones do not replace. They are removed, and
+ *   so are the folders that this leaves empty.
  */
 export async function writeFilesAtomically(
   directory: string,
-  files: Record<string, string | Uint8Array>,
+  files: Files,
+  obsolete = (): string[] => [],
 ): Promise<void> {
-  const staged = Object.entries(files).map(([name, content]) => {
-    const path = join(directory, name);
-    return {path, content, draft: `${path}.${randomUUID()}.tmp`};
-  });
+  const names = Object.keys(files);
+  const staging = stagingName(basename(names[names.length - 1]));
+  let leftovers = [join(directory, staging)];
   try {
-    for (const {draft, content} of staged) {
-      await mkdir(dirname(draft), {recursive: true});
-      await writeFile(draft, content, {flush: true});
-    }
-    for (const {draft, path} of staged) await rename(draft, path);
+    const renames = await stage(directory, staging, files);
+    await exclusively(directory, staging, () => {
+      const folder = renames.find(([, to]) =>
+        fs.statSync(to, {throwIfNoEntry: false})?.isDirectory(),
+      );
+      if (folder) throw new Error(`${folder[1]} is a folder, where a file must go.`);
+      const unneeded = obsolete();
+      for (const [from, to] of renames) {
+        // Another save may have removed an empty folder.
+        fs.mkdirSync(dirname(to), {recursive: true});
+        fs.renameSync(from, to);
+        // If a later rename fails, the entry file still needs the staging folder.
+        leftovers = [];
+      }
+      unneeded.forEach(removeWithEmptyFolder);
+      const dead = otherSaves(directory, staging).filter(({isDead}) => isDead);
+      const drafts = names.flatMap((name) => oldDrafts(directory, name));
+      leftovers = [join(directory, staging), ...dead.map(({path}) => path), ...drafts];
+    });
   } finally {
-    await Promise.allSettled(staged.map(({draft}) => rm(draft, {force: true})));
+    await Promise.allSettled(leftovers.map((path) => rm(path, {recursive: true, force: true})));
   }
+}
+
+const MAX_READS = 1000;
+
+/**
+ * The result of `read`, which reads the file at `entry` and those that it names. It is read again if a
+ * save replaced them meanwhile, so `read` must make nothing that needs disposing.
+ */
+export async function readConsistently<T>(entry: string, read: () => Promise<T>): Promise<T> {
+  const identity = () => stat(entry, {bigint: true}).then(({ino, ctimeNs}) => `${ino} ${ctimeNs}`);
+  for (let attempt = 0; attempt < MAX_READS; attempt++) {
+    const before = await identity();
+    const result = read();
+    await Promise.allSettled([result]);
+    if ((await identity()) === before) return result;
+  }
+  throw new Error(`${basename(entry)} is being saved again faster than it can be read.`);
 }

@@ -1,22 +1,39 @@
+import {readFileSync} from 'node:fs';
 import {basename, dirname, join} from 'node:path';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {refuse, show} from '../core/options';
-import {writeFilesAtomically} from './atomic';
+import {readConsistently, writeFilesAtomically, type Files} from './atomic';
 import {explained} from './failure';
-import {checkPath, loadModel, modelFiles, readJson} from './model-files';
+import {
+  buildModel,
+  checkPath,
+  MODEL_FILE,
+  modelFiles,
+  readArtifacts,
+  readJson,
+  refuseOptions,
+  WEIGHTS_FILE,
+} from './model-files';
+import {STAGING_NAME} from './staging';
 
 const ENSEMBLE_FILE = 'ensemble.json';
 const VERSION = 1;
 
 /**
  * Writes each model as `saveModel` does, into `member-0`, `member-1` and so on, and an
- * `ensemble.json` that lists them. If writing fails, an earlier copy stays whole.
+ * `ensemble.json` that lists them. The whole ensemble is saved, or none of it.
  */
 export async function saveEnsemble(
   models: readonly tfl.LayersModel[],
   directory: string,
+): Promise<void>;
+export async function saveEnsemble(
+  models: readonly tfl.LayersModel[],
+  directory: string,
+  options?: unknown,
 ): Promise<void> {
   const where = 'saveEnsemble';
+  refuseOptions(where, options);
   checkPath(where, directory);
   if (!Array.isArray(models) || models.length === 0) {
     refuse(
@@ -27,15 +44,30 @@ export async function saveEnsemble(
     );
   }
   const members = models.map((_, i) => `member-${i}`);
-  const files: Record<string, string | Uint8Array> = {};
+  const files: Files = {};
   for (const [i, model] of models.entries()) {
     const own = await modelFiles(`${where}: member ${i}`, model);
-    for (const [name, content] of Object.entries(own)) files[join(members[i], name)] = content;
+    for (const [name, content] of Object.entries(own)) files[`${members[i]}/${name}`] = content;
   }
-  files[ENSEMBLE_FILE] = JSON.stringify({version: VERSION, members});
+  files[ENSEMBLE_FILE] = (locate) =>
+    JSON.stringify({version: VERSION, members: members.map(locate)});
   await explained(`${where}: cannot write to ${directory}`, () =>
-    writeFilesAtomically(directory, files),
+    writeFilesAtomically(directory, files, () => surplusFiles(directory, members)),
   );
+}
+
+/** The files of the members that an earlier, larger ensemble in `directory` lists beyond `members`. */
+function surplusFiles(directory: string, members: string[]): string[] {
+  let earlier: string[] = [];
+  try {
+    earlier = readMembers(JSON.parse(readFileSync(join(directory, ENSEMBLE_FILE), 'utf8')));
+  } catch {
+    // With no readable list, nothing there is known to be ours.
+  }
+  return earlier
+    .map((member) => basename(member))
+    .filter((member) => /^member-\d+$/.test(member) && !members.includes(member))
+    .flatMap((member) => [MODEL_FILE, WEIGHTS_FILE].map((name) => join(directory, member, name)));
 }
 
 function readMembers(json: unknown): string[] {
@@ -46,7 +78,10 @@ function readMembers(json: unknown): string[] {
         `${VERSION}. Update tfjs-bayes.`,
     );
   }
-  const isFolder = (name: unknown) => typeof name === 'string' && /^[^./\\][^/\\]*$/.test(name);
+  // After a killed save, the members lie in its staging folder.
+  const isFolder = (name: unknown) =>
+    typeof name === 'string' &&
+    (/^[^./\\][^/\\]*$/.test(name) || STAGING_NAME.test(name.replace(/\/new\/member-\d+$/, '')));
   if (version === VERSION && Array.isArray(members) && members[0] && members.every(isFolder)) {
     return members;
   }
@@ -54,14 +89,28 @@ function readMembers(json: unknown): string[] {
 }
 
 /** Reads what `saveEnsemble` wrote, from its directory or its `ensemble.json`. */
-export async function loadEnsemble(directory: string): Promise<tfl.LayersModel[]> {
+export async function loadEnsemble(directory: string): Promise<tfl.LayersModel[]>;
+export async function loadEnsemble(
+  directory: string,
+  options?: unknown,
+): Promise<tfl.LayersModel[]> {
+  refuseOptions('loadEnsemble', options);
   checkPath('loadEnsemble', directory);
   const root = basename(directory) === ENSEMBLE_FILE ? dirname(directory) : directory;
   return explained(`loadEnsemble: cannot load ${directory}`, async () => {
-    const members = readMembers(await readJson(join(root, ENSEMBLE_FILE)));
+    const list = join(root, ENSEMBLE_FILE);
+    const members = await readConsistently(list, async () => {
+      const read = (name: string) =>
+        explained(name, async () => ({
+          name,
+          artifacts: await readArtifacts(join(root, name, MODEL_FILE)),
+        }));
+      return Promise.all(readMembers(await readJson(list)).map(read));
+    });
     const models: tfl.LayersModel[] = [];
     try {
-      for (const member of members) models.push(await loadModel(join(root, member)));
+      for (const {name, artifacts} of members)
+        models.push(await explained(name, () => buildModel(artifacts)));
       return models;
     } catch (error) {
       for (const model of models) model.dispose();

@@ -3,14 +3,14 @@ import {basename, dirname, join} from 'node:path';
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {refuse} from '../core/options';
+import {freeOnFailure} from '../tfjs/free-on-failure';
 import {checkModel} from '../tfjs/model/check-model';
 import '../layers/factories';
-import {isFinite, takeSnapshot} from '../training/snapshot';
-import {writeFilesAtomically} from './atomic';
+import {readConsistently, writeFilesAtomically, type Files} from './atomic';
 import {explained} from './failure';
 
-const MODEL_FILE = 'model.json';
-const WEIGHTS_FILE = 'weights.bin';
+export const MODEL_FILE = 'model.json';
+export const WEIGHTS_FILE = 'weights.bin';
 
 export function checkPath(where: string, directory: string): void {
   if (typeof directory !== 'string' || directory === '' || /^\w{2,}:\/\//.test(directory)) {
@@ -18,9 +18,22 @@ export function checkPath(where: string, directory: string): void {
   }
 }
 
+/** Refuses options given to a call that has none. The index that `Array.map` passes is let through. */
+export function refuseOptions(where: string, options: unknown): void {
+  const [key] = typeof options === 'object' ? Object.keys(options ?? {}) : [];
+  if (key === undefined) return;
+  const hint = key === 'includeOptimizer' ? ' To keep the optimizer, use saveCheckpoint.' : '';
+  throw new Error(`${where}: unknown option '${key}'. ${where} takes no options.${hint}`);
+}
+
 /** The contents of a model's files, by name. */
-export async function modelFiles(where: string, model: tfl.LayersModel) {
-  if (!isFinite(await takeSnapshot(checkModel(where, model)))) {
+export async function modelFiles(where: string, model: tfl.LayersModel): Promise<Files> {
+  const weights = await Promise.all(
+    checkModel(where, model)
+      .getWeights()
+      .map((w) => w.data()),
+  );
+  if (!weights.every((values) => values.every(Number.isFinite))) {
     throw new Error(`${where}: the model has weights that are not finite, so nothing was written.`);
   }
   let artifacts: tf.io.ModelArtifacts = {};
@@ -31,18 +44,28 @@ export async function modelFiles(where: string, model: tfl.LayersModel) {
     }),
   );
   const {weightData, weightSpecs, ...description} = artifacts;
-  const weightsManifest = [{paths: [WEIGHTS_FILE], weights: weightSpecs}];
   return {
     [WEIGHTS_FILE]: new Uint8Array(tf.io.CompositeArrayBuffer.join(weightData)),
-    [MODEL_FILE]: JSON.stringify({...description, weightsManifest}),
+    [MODEL_FILE]: (locate) =>
+      JSON.stringify({
+        ...description,
+        weightsManifest: [{paths: [locate(WEIGHTS_FILE)], weights: weightSpecs}],
+      }),
   };
 }
 
 /**
- * Writes the standard `model.json` and `weights.bin` into `directory`, with or without tfjs-node. If
- * it fails, an earlier copy stays whole. The optimizer is not saved.
+ * Writes the standard `model.json` and `weights.bin` into `directory`, with or without tfjs-node. A
+ * save is all or nothing: if it fails, is killed or overlaps another, the folder holds one whole model.
+ * The optimizer is not saved.
  */
-export async function saveModel(model: tfl.LayersModel, directory: string): Promise<void> {
+export async function saveModel(model: tfl.LayersModel, directory: string): Promise<void>;
+export async function saveModel(
+  model: tfl.LayersModel,
+  directory: string,
+  options?: unknown,
+): Promise<void> {
+  refuseOptions('saveModel', options);
   checkPath('saveModel', directory);
   const files = await modelFiles('saveModel', model);
   await explained(`saveModel: cannot write to ${directory}`, () =>
@@ -78,11 +101,9 @@ export async function readJson(path: string): Promise<unknown> {
   return explained(`${basename(path)} is not valid JSON in UTF-8`, () => JSON.parse(text));
 }
 
-/** Reads a layers model that `saveModel` or tf.js wrote, from its directory or its JSON file. */
-export async function loadModel(directory: string): Promise<tfl.LayersModel> {
-  checkPath('loadModel', directory);
-  return explained(`loadModel: cannot load ${directory}`, async () => {
-    const path = (await stat(directory)).isFile() ? directory : join(directory, MODEL_FILE);
+/** The contents of the model whose JSON file is at `path`. */
+export function readArtifacts(path: string): Promise<tf.io.ModelArtifacts> {
+  return readConsistently(path, async () => {
     const json = (await readJson(path)) as tf.io.ModelJSON | null;
     if (
       !json?.modelTopology ||
@@ -91,10 +112,23 @@ export async function loadModel(directory: string): Promise<tfl.LayersModel> {
     ) {
       throw new Error(`${basename(path)} does not describe a tf.js layers model with weights.`);
     }
-    const artifacts = await tf.io.getModelArtifactsForJSON(json, async (manifest) => [
+    return tf.io.getModelArtifactsForJSON(json, async (manifest) => [
       tf.io.getWeightSpecs(manifest),
       await Promise.all(manifest.map((group) => readGroup(dirname(path), group))),
     ]);
-    return tfl.loadLayersModel(tf.io.fromMemory(artifacts));
+  });
+}
+
+export const buildModel = (artifacts: tf.io.ModelArtifacts): Promise<tfl.LayersModel> =>
+  freeOnFailure(() => tfl.loadLayersModel(tf.io.fromMemory(artifacts)));
+
+/** Reads a layers model that `saveModel` or tf.js wrote, from its directory or its JSON file. */
+export async function loadModel(directory: string): Promise<tfl.LayersModel>;
+export async function loadModel(directory: string, options?: unknown): Promise<tfl.LayersModel> {
+  refuseOptions('loadModel', options);
+  checkPath('loadModel', directory);
+  return explained(`loadModel: cannot load ${directory}`, async () => {
+    const path = (await stat(directory)).isFile() ? directory : join(directory, MODEL_FILE);
+    return buildModel(await readArtifacts(path));
   });
 }
