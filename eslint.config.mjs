@@ -1,4 +1,6 @@
 import js from '@eslint/js';
+import {createTypeScriptImportResolver} from 'eslint-import-resolver-typescript';
+import imports from 'eslint-plugin-import-x';
 import ts from 'typescript-eslint';
 
 // A folder of src/ imports only from the rows above its own.
@@ -28,12 +30,32 @@ const layering = rows.flatMap((row, level) =>
   }),
 );
 
+// The ways round the type checker, by which code would reach tf.js's private members.
+const reachingIn = [
+  'TSAsExpression > TSAsExpression > TSUnknownKeyword.typeAnnotation',
+  'MemberExpression[computed=true][property.value=/^[a-zA-Z_]\\w*$/]',
+].map((selector) => ({selector, message: "Only src/tfjs may touch tf.js's private members."}));
+
 export default ts.config(
-  {ignores: ['dist', 'coverage', 'runs', '**/*.generated.ts']},
+  {ignores: ['dist', 'coverage', 'runs', 'prebuilds', '**/*.generated.ts']},
   js.configs.recommended,
   ts.configs.recommended,
   {rules: {'no-nested-ternary': 'error', eqeqeq: ['error', 'smart']}},
   ...layering,
+  {
+    files: ['src/**'],
+    plugins: {imports},
+    settings: {
+      'import-x/extensions': ['.ts'],
+      'import-x/resolver-next': [createTypeScriptImportResolver()],
+    },
+    rules: {'imports/no-cycle': ['error', {ignoreExternal: true}]},
+  },
+  {
+    files: ['src/**'],
+    ignores: ['src/tfjs/**'],
+    rules: {'no-restricted-syntax': ['error', ...reachingIn]},
+  },
   {
     files: ['examples/**', 'bench/**'],
     rules: forbid({regex: '/src/', message: 'Use the public entries.'}),

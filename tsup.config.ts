@@ -1,9 +1,15 @@
 import {defineConfig} from 'tsup';
 import {buildScriptTag} from './scripts/script-tag';
 
-// d3 ships ES modules only, which the CommonJS build could not load everywhere, so it is bundled.
-const D3 = ['array', 'color', 'contour', 'format', 'interpolate', 'scale', 'time', 'time-format'];
-const BUNDLED = [...D3.map((name) => `d3-${name}`), 'internmap'];
+// d3 ships ES modules only, which the CommonJS build could not load everywhere. The four functions
+// from @stdlib would install over 200 packages.
+const BUNDLED = [/^d3-/, 'internmap', /^@stdlib\//];
+
+/** Lets an app's bundler drop the bundled CommonJS modules that the app does not use. */
+const markPure = (code: string) =>
+  code
+    .replace(/^(var require_\w+ = )(__commonJS\()/gm, '$1/* @__PURE__ */ $2')
+    .replace(/^(var import_\w+ = )(__toESM\()/gm, '$1/* @__PURE__ */ $2/* @__PURE__ */ ');
 
 export default defineConfig({
   entry: {
@@ -16,10 +22,11 @@ export default defineConfig({
   format: ['esm', 'cjs'],
   // Entries share chunks, so that each layer class exists once.
   splitting: true,
-  dts: true,
+  dts: {compilerOptions: {stripInternal: true}},
   shims: true,
   clean: true,
   target: 'es2022',
   noExternal: BUNDLED,
+  plugins: [{name: 'mark-pure', renderChunk: (code) => ({code: markPure(code)})}],
   onSuccess: buildScriptTag,
 });

@@ -3,30 +3,12 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {transformSync} from 'esbuild';
 import {onWasm} from '../support/backends';
-import {EVERYWHERE, SETTINGS} from './settings';
-
-const repository = join(__dirname, '../..');
-const pages = [
-  'README.md',
-  ...fs
-    .readdirSync(join(repository, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const textOf = (page) => fs.readFileSync(join(repository, page), 'utf8');
-const blocks = pages.flatMap((page) =>
-  [...textOf(page).matchAll(/^```[jt]s\n(.*?)^```/gms)].map(([, code], index) => [
-    page,
-    index + 1,
-    code,
-  ]),
-);
+import {blocks, givenTo, pages, repository, textOf} from './pages';
 
 const folder = fs.mkdtempSync(join(tmpdir(), 'docs '));
 onWasm();
 beforeAll(() => {
   process.chdir(folder);
-  jest.spyOn(console, 'log').mockImplementation(() => {});
   jest.spyOn(process.stderr, 'write').mockImplementation(() => true);
 });
 afterAll(() => {
@@ -35,24 +17,44 @@ afterAll(() => {
   fs.rmSync(folder, {recursive: true});
 });
 
-test.each(blocks)('%s: block %i runs', async (_page, _index, code) => {
-  const [, setting] = Object.entries(SETTINGS).find(([text]) => code.includes(text));
-  // A block that imports the library must be whole.
-  const given = {
-    require,
-    ...(code.includes('import * as bayes') ? {} : {...EVERYWHERE, ...(await setting())}),
-  };
-  const body = code.replace(/^import (?:\* as )?(.*) from (.*);$/gm, 'const $1 = require($2);');
+/** A line such as `console.log(share); // ≈ 0.68 ± 0.05`. The figure may be an array. */
+const FIGURE = /^( *)(?:console\.log)?(.*); \/\/ ≈ (\[.*\]|\S+) ± ([\d.e-]*\d).*$/gm;
+
+function checkFigure(printed, stated, tolerance) {
+  const [found, wanted] = [printed, stated].map((value) => [value].flat(Infinity));
+  const isNear = (value, i) => Math.abs(value - wanted[i]) <= tolerance;
+  expect(found.map((value, i) => (isNear(value, i) ? wanted[i] : value))).toEqual(wanted);
+}
+
+test.each(blocks)('$page: block $number runs, and prints what it says', async (block) => {
+  const {shared, own} = await givenTo(block);
+  const given = {require, checkFigure, ...shared, ...own};
+  const body = block.code
+    .replace(/^import (?:\* as )?(.*) from (.*);$/gm, 'const $1 = require($2);')
+    .replace(FIGURE, (_, indent, printed, stated, tolerance) => {
+      const figure = stated.replaceAll('−', '-');
+      return `${indent}checkFigure(Array.of${/^\(/.test(printed) ? printed : `(${printed})`}, ${figure}, ${tolerance});`;
+    });
+  // What is printed must be stated, or nothing would check it.
+  expect(body).not.toContain('console.log');
   const script = transformSync(`async function block() {${body}\n}`, {loader: 'ts'}).code;
-  const block = new Function(...Object.keys(given), `${script}; return block;`)(
-    ...Object.values(given),
-  );
-  await expect(block()).resolves.toBeUndefined();
+  await new Function(...Object.keys(given), `${script}; return block();`)(...Object.values(given));
 });
 
-test.each(pages)('%s links to files that exist', (page) => {
-  const targets = [...textOf(page).matchAll(/(?:\]\(|<img src=")(?!https?:|#)([^)"#]+)/g)].map(
-    ([, path]) => path,
+const anchorsOf = (page) =>
+  [...textOf(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
   );
-  expect(targets.filter((path) => !fs.existsSync(join(repository, page, '..', path)))).toEqual([]);
+
+test.each(pages)('%s links to files and headings that exist', (page) => {
+  const links = [...textOf(page).matchAll(/(?:\]\(|<img src=")(?!https?:)([^)"#]*)#?([^)"]*)/g)];
+  const isBroken = ([, path, anchor]) => {
+    const target = path ? join(page, '..', path) : page;
+    if (!fs.existsSync(join(repository, target))) return true;
+    return anchor !== '' && !anchorsOf(target).includes(anchor);
+  };
+  expect(links.filter(isBroken).map(([link]) => link)).toEqual([]);
 });

@@ -1,0 +1,3 @@
+import {classification} from './common';
+
+export const SETTINGS = {predictClasses: () => classification()};
