@@ -1,60 +1,110 @@
-import {refuse} from './options';
+import {checkFlag, refuse} from './options';
 
-/** What is known about parameters besides their values. Each list has an entry for each parameter. */
+/** One parameter's range. `null`, like an infinite end, leaves a side or both sides open. */
+export type Bound = readonly [low: number | null, high: number | null] | null;
+
+/** What is known of the parameters before any inference. Each list has one entry per parameter. */
 export interface ParameterInfo {
-  /** They appear in warnings, results, plots and files. */
+  /** Distinct names, for warnings, plots, tables and files. */
   names?: readonly string[];
-  /** `[low, high]`, with `null` for an open end. */
-  bounds?: readonly (readonly [low: number | null, high: number | null] | null)[];
-  /** Whether the parameter is like an angle: its two bounds are the same point. */
+  /** `[low, high]` or `null` for each parameter. */
+  bounds?: readonly Bound[];
+  /** Whether a parameter wraps around from its upper bound to its lower one, as an angle does. */
   periodic?: readonly boolean[];
-  /** Whether the parameter takes whole numbers only. */
+  /** Whether a parameter takes whole numbers only. */
   integer?: readonly boolean[];
 }
 
-export const PARAMETER_KEYS = ['names', 'bounds', 'periodic', 'integer'] as const;
+export const PARAMETER_KEYS = ['names', 'bounds', 'periodic', 'integer'];
 
-const isFlag = (item: unknown) => typeof item === 'boolean';
-const isName = (item: unknown) => typeof item === 'string' && item !== '';
-const isBound = (item: unknown) => item === null || (Array.isArray(item) && item.length === 2);
+/** A range with an infinity at each open end. */
+export type Range = readonly [low: number, high: number];
 
-const ENTRIES = {
-  names: {wanted: 'one name', accepts: isName},
-  bounds: {wanted: 'one [low, high] or null', accepts: isBound},
-  periodic: {wanted: 'one true or false', accepts: isFlag},
-  integer: {wanted: 'one true or false', accepts: isFlag},
-};
+function readList<T>(
+  where: string,
+  name: string,
+  [list, length]: [unknown, number],
+  wanted: string,
+  readItem: (name: string, item: unknown) => T,
+): T[] {
+  if (!Array.isArray(list) || list.length !== length) {
+    refuse(where, name, `one ${wanted} per parameter (${length})`, list);
+  }
+  return Array.from(list, (item, i) => readItem(`${name}[${i}]`, item));
+}
+
+export function readNames(where: string, names: unknown, dimensions: number): string[] | undefined {
+  if (names === undefined) return undefined;
+  const seen = new Set<string>();
+  return readList(where, 'names', [names, dimensions], 'name', (at, name) => {
+    if (typeof name !== 'string' || !name.trim()) refuse(where, at, 'a non-empty string', name);
+    if (seen.has(name)) refuse(where, at, 'different from the other names', name);
+    seen.add(name);
+    return name;
+  });
+}
+
+export function readBounds(where: string, bounds: unknown, dimensions: number): Range[] {
+  const list = bounds === undefined ? Array(dimensions).fill(null) : bounds;
+  return readList(
+    where,
+    'bounds',
+    [list, dimensions],
+    '[low, high] or null',
+    (at, bound): Range => {
+      if (bound === null) return [-Infinity, Infinity];
+      if (Array.isArray(bound) && bound.length === 2) {
+        const [low, high] = [bound[0] ?? -Infinity, bound[1] ?? Infinity];
+        if (typeof low === 'number' && typeof high === 'number' && low < high) return [low, high];
+      }
+      return refuse(where, at, '[low, high] with low < high, or null', bound);
+    },
+  );
+}
+
+/** A periodic parameter must have two bounds, since they give its period. */
+export function readPeriodic(where: string, periodic: unknown, bounds: Range[]): boolean[] {
+  if (periodic === undefined) return bounds.map(() => false);
+  const flags = readList(where, 'periodic', [periodic, bounds.length], 'boolean', (at, flag) =>
+    checkFlag(where, at, flag),
+  );
+  const open = bounds.findIndex((range, i) => flags[i] && !range.every(Number.isFinite));
+  if (open < 0) return flags;
+  const wanted = 'the finite [low, high] of one period, since that parameter is periodic';
+  return refuse(where, `bounds[${open}]`, wanted, bounds[open]);
+}
 
 /** A checked copy of the lists that `info` has. */
 export function readParameterInfo(where: string, info: ParameterInfo, count: number) {
-  const given = PARAMETER_KEYS.filter((key) => info[key] !== undefined).map((key) => {
-    const [list, {wanted, accepts}] = [info[key], ENTRIES[key]];
-    if (!Array.isArray(list) || list.length !== count || !Array.from(list).every(accepts)) {
-      refuse(where, key, `${wanted} per parameter (${count})`, list);
-    }
-    return [key, [...list]];
-  });
-  const copy: ParameterInfo = Object.fromEntries(given);
-  const {names, bounds, periodic, integer} = copy;
-  if (names && new Set(names).size < count) refuse(where, 'names', 'all different', names);
-  periodic?.forEach((isPeriodic, j) => {
-    if (!isPeriodic) return;
-    const name = parameterName(copy, j);
-    if (integer?.[j]) throw new Error(`${where}: ${name} cannot be both periodic and integer.`);
-    if (!bounds?.[j]?.every(Number.isFinite)) {
-      throw new Error(`${where}: ${name} is periodic, so it needs two bounds, such as [0, 360].`);
-    }
-  });
-  return copy;
+  const names = readNames(where, info.names, count);
+  const bounds = readBounds(where, info.bounds, count);
+  const periodic = readPeriodic(where, info.periodic, bounds);
+  const copy: ParameterInfo = {};
+  if (names) copy.names = names;
+  if (info.bounds) copy.bounds = bounds.map(toBound);
+  if (info.periodic) copy.periodic = periodic;
+  if (info.integer === undefined) return copy;
+  copy.integer = readList(where, 'integer', [info.integer, count], 'boolean', (at, flag) =>
+    checkFlag(where, at, flag),
+  );
+  const both = copy.integer.findIndex((flag, j) => flag && periodic[j]);
+  if (both < 0) return copy;
+  throw new Error(`${where}: ${describeParameter(names, both)} is both periodic and integer.`);
 }
 
-/** How a message refers to parameter j. */
-export function parameterName({names}: ParameterInfo, j: number): string {
-  return names ? `'${names[j]}'` : `parameter ${j}`;
+/** A range in the form that JSON keeps. */
+export function toBound(range: Range): [low: number | null, high: number | null] {
+  const end = (value: number) => (Number.isFinite(value) ? value : null);
+  return [end(range[0]), end(range[1])];
 }
 
-/** The point of [low, high) that differs from `value` by a whole number of periods. */
-export function wrap(value: number, low: number, high: number): number {
+/** A parameter as a message calls it: "parameter 2", or "parameter 'mass'". */
+export function describeParameter(names: readonly string[] | undefined, index: number): string {
+  return `parameter ${names ? `'${names[index]}'` : index}`;
+}
+
+/** The value in [low, high) that differs from `value` by whole periods. */
+export function wrap(value: number, [low, high]: Range): number {
   if (value >= low && value < high) return value;
   const wrapped = value - (high - low) * Math.floor((value - low) / (high - low));
   return wrapped >= low && wrapped < high ? wrapped : low;
@@ -62,19 +112,15 @@ export function wrap(value: number, low: number, high: number): number {
 
 /**
  * Where to cut the circle of a periodic parameter so that its draws lie together: opposite their
- * circular mean. After `wrap(value, cut, cut + period)` their centre lies near [low, high).
+ * circular mean. After `wrap(value, [cut, cut + period])` that mean lies in [low, high).
  */
-export function cutOf(
-  values: ArrayLike<number>,
-  low: number,
-  high: number,
-  weights?: ArrayLike<number>,
-): number {
-  const turn = (2 * Math.PI) / (high - low);
+export function cutOf(values: ArrayLike<number>, range: Range, weights?: ArrayLike<number>) {
+  const [low, period] = [range[0], range[1] - range[0]];
+  const turn = (2 * Math.PI) / period;
   let [sine, cosine] = [0, 0];
   for (let i = 0; i < values.length; i++) {
     sine += (weights?.[i] ?? 1) * Math.sin(turn * (values[i] - low));
     cosine += (weights?.[i] ?? 1) * Math.cos(turn * (values[i] - low));
   }
-  return wrap(low + Math.atan2(sine, cosine) / turn, low, high) - (high - low) / 2;
+  return wrap(low + Math.atan2(sine, cosine) / turn, range) - period / 2;
 }
