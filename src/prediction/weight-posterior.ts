@@ -28,6 +28,11 @@ export interface WeightPosterior {
   readonly drawCount?: number;
 
   /**
+   * The part of the network that all draws share. It runs once for each batch, and the functions
+   * from `draw` and `mean` then take its outputs in place of the model's inputs.
+   */
+  trunk?(inputs: tf.Tensor[]): tf.Tensor[];
+  /**
    * Draw number `index` for `seed`, which is always the same function. With a `drawCount`, `index`
    * is a position in the list. Tensors that are made here and not disposed belong to the caller,
    * who keeps them for as long as the function is in use.
