@@ -8,6 +8,7 @@ import {loadPosterior, savePosterior, useBackend} from 'tfjs-bayes/node';
 import * as sbi from 'tfjs-bayes/sbi';
 import {readCases, type Case} from './cases';
 import {tasks} from './tasks';
+import {timed} from './timed';
 
 const USAGE = `Usage: npm run bench:sbibm -- DATA_DIR [options]
 
@@ -27,14 +28,6 @@ interface Result {
   validationLoss: number;
   trainingSeconds: number;
   observations: {observation: number; c2st: number; samplingSeconds: number}[];
-}
-
-/** Processor time, which other work on the machine disturbs less than it does the clock. */
-async function timed<T>(action: () => Promise<T>): Promise<[T, number]> {
-  const start = process.cpuUsage();
-  const result = await action();
-  const {user, system} = process.cpuUsage(start);
-  return [result, Math.round((user + system) / 1e4) / 100];
 }
 
 const round = (value: number) => Number(value.toFixed(4));

@@ -1,6 +1,6 @@
 export {boxUniform, independent, logUniform, normal, type Prior, type Random} from './priors';
 export {simulate, type SimulateOptions, type Simulations, type Simulator} from './simulate';
-export type {SimulationData} from './input';
+export type {SimulationData} from './data/input';
 export type {Saved} from './encoding';
 export type {SampleOptions} from './sample-options';
 export type {WarningOptions} from '../core/warnings';
@@ -9,18 +9,18 @@ export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-f
 export type {FlowOptions} from './flows/options';
 export type {History} from './network/train';
 
-export {npe, type NpeOptions} from './posteriors/npe';
+export {npe, type NpeOptions} from './estimators/npe';
 export type {NpePosterior} from './posteriors/npe-posterior';
-export {nle, type NleOptions} from './posteriors/nle';
+export {nle, type NleOptions} from './estimators/nle';
 export {
   syntheticLikelihood,
   type GaussianReport,
   type SyntheticLikelihoodOptions,
-} from './posteriors/synthetic-likelihood';
+} from './estimators/synthetic-likelihood';
 export {ensemble, type Disagreement, type PosteriorEnsemble} from './posteriors/ensemble';
 export {posteriorFromJSON, type LoadOptions} from './posteriors/load';
-export type {ObservationCheck} from './posteriors/domain';
-export type {Gaussianity} from './posteriors/gaussianity';
+export type {ObservationCheck} from './features/domain';
+export type {Gaussianity} from './estimators/gaussianity';
 export type {ChainOptions, LikelihoodPosterior} from './posteriors/likelihood-posterior';
 export type {DataReport, Posterior} from './posteriors/posterior';
 

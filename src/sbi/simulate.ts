@@ -4,7 +4,7 @@ import {checkOptions, refuse, show} from '../core/options';
 import {CONTROLS, Reporter, type Controls} from '../core/progress';
 import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
-import {hasNonFinite} from './input';
+import {hasNonFinite} from './data/input';
 import {checkPrior, type Prior, type Random} from './priors';
 import {checkRows} from './sample-options';
 import {warner, type WarningOptions} from '../core/warnings';

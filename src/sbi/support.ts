@@ -1,6 +1,6 @@
 import {Bijection} from '../inference/bounds';
 import {LOG_TWO_PI, normalCdf, normalQuantile} from '../core/math/special';
-import {rowOf, zeros64, type Matrix64} from './network/matrix';
+import {rowOf, zeros64, type Table64} from './data/tables';
 import type {Prior} from './priors';
 
 /** Φ underflows a little beyond this. */
@@ -42,36 +42,36 @@ export class Support {
   }
 
   /** θ, strictly inside the bounds. */
-  constrain(free: Matrix64): Matrix64 {
-    const theta = zeros64(free.rows, free.width);
-    for (let row = 0; row < free.rows; row++) {
+  constrain(free: Table64): Table64 {
+    const theta = zeros64(free.shape[0], free.shape[1]);
+    for (let row = 0; row < free.shape[0]; row++) {
       const point = rowOf(free, row).slice();
       for (const i of this.intervals) point[i] = logitFromProbit(point[i]);
-      theta.values.set(this.box.constrain(point), row * free.width);
+      theta.values.set(this.box.constrain(point), row * free.shape[1]);
     }
     return theta;
   }
 
-  unconstrain(theta: Matrix64): Matrix64 {
-    const free = zeros64(theta.rows, theta.width);
-    for (let row = 0; row < theta.rows; row++) {
+  unconstrain(theta: Table64): Table64 {
+    const free = zeros64(theta.shape[0], theta.shape[1]);
+    for (let row = 0; row < theta.shape[0]; row++) {
       const given = rowOf(theta, row);
       const point = this.box.unconstrain(given);
       for (const i of this.intervals) {
         const onBound = given[i] <= this.box.low[i] || given[i] >= this.box.high[i];
         point[i] = onBound ? Math.sign(point[i]) * PROBIT_OF_BOUND : probitFromLogit(point[i]);
       }
-      free.values.set(point, row * theta.width);
+      free.values.set(point, row * theta.shape[1]);
     }
     return free;
   }
 
   /** ln |dθ / d free| for each row. */
-  logJacobians(free: Matrix64): Float64Array {
+  logJacobians(free: Table64): Float64Array {
     const {bounded, low, high} = this.box;
-    return new Float64Array(free.rows).map((_, row) =>
+    return new Float64Array(free.shape[0]).map((_, row) =>
       bounded.reduce((total, i) => {
-        const [value, width] = [free.values[row * free.width + i], high[i] - low[i]];
+        const [value, width] = [free.values[row * free.shape[1] + i], high[i] - low[i]];
         const term =
           width === Infinity ? value : Math.log(width) - (value * value + LOG_TWO_PI) / 2;
         return total + term;

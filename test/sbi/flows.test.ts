@@ -3,13 +3,13 @@ import {determinant} from 'ml-matrix';
 import * as sbi from 'tfjs-bayes/sbi';
 import {Rng} from '../../src/core/random/rng';
 import {Flow} from '../../src/sbi/flows/flow';
-import {fitScales, standardize} from '../../src/sbi/flows/scaler';
+import {fitScales, standardize} from '../../src/sbi/data/scaler';
 import {Spline} from '../../src/sbi/flows/spline';
 import {Affine} from '../../src/sbi/flows/transform';
 import {expectClose} from '../support/close';
 import {grid, share, SMALL, sum} from './models';
 
-const row = (values) => ({values: Float32Array.from(values), rows: 1, width: values.length});
+const row = (values) => ({values: Float32Array.from(values), shape: [1, values.length]});
 const moved = (values, i, by) => values.map((value, j) => (j === i ? value + by : value));
 
 /** Central differences of a function of a vector. */
@@ -53,7 +53,7 @@ describe.each(['maf', 'spline'])('%s', (flow) => {
     const toNoise = (values) => model.toNoise(weights, row(values), row(context));
 
     test('it inverts', () => {
-      const values = {values: rng.normals(50 * dimensions), rows: 50, width: dimensions};
+      const values = {values: rng.normals(50 * dimensions), shape: [50, dimensions]};
       const {noise} = model.toNoise(weights, values, row(context));
       expect(sum(noise.values.map((z, i) => Math.abs(z - values.values[i])))).toBeGreaterThan(5);
       const back = model.fromNoise(weights, noise, row(context));
@@ -147,7 +147,7 @@ describe.each(['maf', 'spline'])('%s', (flow) => {
 });
 
 test.each([5, 0.1, 0])('a column that is always %d standardises to zeros', (value) => {
-  const column = {values: new Float64Array(3).fill(value), rows: 3, width: 1};
+  const column = {values: new Float64Array(3).fill(value), shape: [3, 1]};
   expect(Array.from(standardize(fitScales(column), column).values)).toEqual([0, 0, 0]);
 });
 

@@ -3,10 +3,10 @@ import {checkOptions, integerCheck} from '../../core/options';
 import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {resolveSeed} from '../../core/random/seed';
-import {fitScales, standardize} from '../flows/scaler';
-import {readMatrix} from '../input';
+import {fitScales, standardize} from '../data/scaler';
+import {readFlattened} from '../data/input';
 import {relu} from '../network/activations';
-import {pickRows, rowOf, zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {pickRows, rowOf, zeros32, zeros64, type Table32, type Table64} from '../data/tables';
 import {Perceptron, type Tape} from '../network/perceptron';
 import {train, type Objective} from '../network/train';
 
@@ -21,11 +21,11 @@ const MAX_WIDTH = 100;
 const checkFolds = integerCheck(2, 10);
 
 /** Equally many shuffled rows of each sample, in turns: a row's parity is its label. */
-function interleave(a: Matrix64, b: Matrix64, rng: Rng): Matrix {
-  const [rows, width] = [Math.min(a.rows, b.rows), a.width];
+function interleave(a: Table64, b: Table64, rng: Rng): Table32 {
+  const [rows, width] = [Math.min(a.shape[0], b.shape[0]), a.shape[1]];
   const pooled = zeros64(2 * rows, width);
   [a, b].forEach((sample, label) => {
-    const order = rng.permutation(sample.rows);
+    const order = rng.permutation(sample.shape[0]);
     for (let i = 0; i < rows; i++) {
       pooled.values.set(rowOf(sample, order[i]), (2 * i + label) * width);
     }
@@ -38,11 +38,11 @@ function interleave(a: Matrix64, b: Matrix64, rng: Rng): Matrix {
 
 const signOf = (row: number) => 2 * (row & 1) - 1;
 
-function logLikelihood(network: Perceptron, points: Matrix): Objective {
+function logLikelihood(network: Perceptron, points: Table32): Objective {
   return (weights, rows, gradient) => {
     const tape: Tape | undefined = gradient && [];
     const logits = network.forward(weights, pickRows(points, rows), tape).values;
-    const byLogit = zeros(rows.length, 1);
+    const byLogit = zeros32(rows.length, 1);
     let total = 0;
     for (let i = 0; i < rows.length; i++) {
       const margin = signOf(rows[i]) * logits[i];
@@ -68,20 +68,24 @@ export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise
   const folds = checkFolds(where, 'folds', options.folds ?? 5);
   const rng = new Rng(resolveSeed(where, options.seed), 'c2st');
   const reporter = new Reporter(where, options);
-  const [first, second] = [readMatrix(where, 'a', a), readMatrix(where, 'b', b)];
-  const {width} = first;
-  if (second.width !== width || width > MAX_WIDTH || Math.min(first.rows, second.rows) < MIN_ROWS) {
+  const [first, second] = [readFlattened(where, 'a', a), readFlattened(where, 'b', b)];
+  const [, width] = first.shape;
+  if (
+    second.shape[1] !== width ||
+    width > MAX_WIDTH ||
+    Math.min(first.shape[0], second.shape[0]) < MIN_ROWS
+  ) {
     throw new Error(
       `${where}: the samples need ${MIN_ROWS} rows or more and the same columns, ${MAX_WIDTH} at most, ` +
-        `got [${first.rows}, ${width}] and [${second.rows}, ${second.width}].`,
+        `got [${first.shape[0]}, ${width}] and [${second.shape[0]}, ${second.shape[1]}].`,
     );
   }
 
   const points = interleave(first, second, rng);
   const network = new Perceptron(0, [width, 10 * width, 10 * width, 1], relu);
   const weights = new Float32Array(network.end);
-  const all = Int32Array.from({length: points.rows}, (_, i) => i);
-  const batchSize = Math.max(16, Math.min(128, Math.round(points.rows / 50)));
+  const all = Int32Array.from({length: points.shape[0]}, (_, i) => i);
+  const batchSize = Math.max(16, Math.min(128, Math.round(points.shape[0] / 50)));
   const learningRate = Math.min(0.01, 0.03 / width);
   const schedule = {epochs: 300, patience: 15, batchSize, learningRate, weightDecay: 0.01};
   let correct = 0;
@@ -97,5 +101,5 @@ export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise
     correct += test.filter((row, i) => logits[i] > 0 === signOf(row) > 0).length;
   }
   await reporter.report({stage: 'classifying', done: folds, total: folds});
-  return correct / points.rows;
+  return correct / points.shape[0];
 }

@@ -1,8 +1,8 @@
 import type {Data} from '../../core/data';
 import {readLevels, refuse} from '../../core/options';
 import {sampleMoments} from '../../core/math/statistics';
-import {readPoints, type SimulationData} from '../input';
-import {toRows} from '../network/matrix';
+import {readPoints, type SimulationData} from '../data/input';
+import {toRows} from '../data/tables';
 import type {WarningOptions} from '../../core/warnings';
 import {Trials, type CheckOptions, type Sampler} from './trials';
 import {FALSE_ALARMS, uniformityPValue} from './uniformity';

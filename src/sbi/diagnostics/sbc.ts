@@ -1,4 +1,4 @@
-import type {SimulationData} from '../input';
+import type {SimulationData} from '../data/input';
 import {Trials, type CheckOptions, type Sampler} from './trials';
 import {FALSE_ALARMS, uniformityPValue} from './uniformity';
 

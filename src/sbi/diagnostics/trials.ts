@@ -4,8 +4,8 @@ import {checkOptions, refuse} from '../../core/options';
 import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {resolveSeed} from '../../core/random/seed';
-import {readPairs, readPoints, type SimulationData} from '../input';
-import {rowOf, toRows} from '../network/matrix';
+import {readPairs, readPoints, type SimulationData} from '../data/input';
+import {rowOf, toRows} from '../data/tables';
 import {checkRows} from '../sample-options';
 import {warner, type Warn, type WarningOptions} from '../../core/warnings';
 
@@ -55,9 +55,9 @@ export class Trials {
     const samples = checkRows(where, 'samples', options.samples ?? 100);
     const rng = new Rng(resolveSeed(where, options.seed), where);
     const {theta, x, shape} = await readPairs(where, data, warner(where, options));
-    if (theta.rows < MIN_TRIALS) {
+    if (theta.shape[0] < MIN_TRIALS) {
       throw new Error(
-        `${where}: the check needs at least ${MIN_TRIALS} simulations, got ${theta.rows}.`,
+        `${where}: the check needs at least ${MIN_TRIALS} simulations, got ${theta.shape[0]}.`,
       );
     }
     const xAt = (i: number) => tf.util.toNestedArray(shape, rowOf(x, i) as unknown as Float32Array);

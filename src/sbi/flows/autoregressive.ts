@@ -1,5 +1,5 @@
 import {smoothRelu} from '../network/activations';
-import {addColumns, sideBySide, zeros, type Matrix} from '../network/matrix';
+import {addColumns, sideBySide, zeros32, type Table32} from '../data/tables';
 import {Perceptron, type Tape} from '../network/perceptron';
 import type {Transform} from './transform';
 
@@ -18,8 +18,8 @@ interface StepShape {
 /** What a step's forward pass keeps for its backward pass. */
 export interface StepTape {
   network: Tape;
-  input: Matrix;
-  parameters: Matrix;
+  input: Table32;
+  parameters: Table32;
 }
 
 /**
@@ -52,17 +52,17 @@ export class AutoregressiveStep {
   /** Maps towards the noise, and adds ln |det J| to each row's `logDeterminant`. */
   forward(
     weights: Float32Array,
-    input: Matrix,
-    features: Matrix,
+    input: Table32,
+    features: Table32,
     logDeterminant: Float64Array,
     tapes?: StepTape[],
-  ): Matrix {
+  ): Table32 {
     const {transform} = this;
     const network = tapes && [];
     const parameters = this.conditioner.forward(weights, sideBySide(input, features), network);
-    const output = zeros(input.rows, input.width);
-    for (let row = 0, i = 0; row < input.rows; row++) {
-      for (let j = 0; j < input.width; j++, i++) {
+    const output = zeros32(input.shape[0], input.shape[1]);
+    for (let row = 0, i = 0; row < input.shape[0]; row++) {
+      for (let j = 0; j < input.shape[1]; j++, i++) {
         const y = transform.forward(input.values[i], parameters.values, i * transform.size);
         output.values[i] = clamp(y);
         logDeterminant[row] += transform.logSlope;
@@ -73,12 +73,12 @@ export class AutoregressiveStep {
   }
 
   /** Maps from the noise, one variable at a time. */
-  inverse(weights: Float32Array, output: Matrix, features: Matrix): Matrix {
+  inverse(weights: Float32Array, output: Table32, features: Table32): Table32 {
     const {transform} = this;
-    const input = zeros(output.rows, output.width);
+    const input = zeros32(output.shape[0], output.shape[1]);
     for (const variable of this.order) {
       const parameters = this.conditioner.forward(weights, sideBySide(input, features)).values;
-      for (let i = variable; i < input.values.length; i += input.width) {
+      for (let i = variable; i < input.values.length; i += input.shape[1]) {
         input.values[i] = clamp(
           transform.inverse(output.values[i], parameters, i * transform.size),
         );
@@ -91,13 +91,13 @@ export class AutoregressiveStep {
   backward(
     weights: Float32Array,
     {network, input, parameters}: StepTape,
-    byOutput: Matrix,
-    byFeatures: Matrix,
+    byOutput: Table32,
+    byFeatures: Table32,
     gradient?: Float32Array,
-  ): Matrix {
+  ): Table32 {
     const {transform} = this;
-    const byInput = zeros(input.rows, input.width);
-    const byParameters = zeros(input.rows, parameters.width);
+    const byInput = zeros32(input.shape[0], input.shape[1]);
+    const byParameters = zeros32(input.shape[0], parameters.shape[1]);
     for (let i = 0; i < input.values.length; i++) {
       byInput.values[i] = transform.backward(
         input.values[i],
@@ -109,7 +109,7 @@ export class AutoregressiveStep {
     }
     const byBoth = this.conditioner.backward(weights, network, byParameters, gradient);
     addColumns(byInput, byBoth, 0);
-    addColumns(byFeatures, byBoth, input.width);
+    addColumns(byFeatures, byBoth, input.shape[1]);
     return byInput;
   }
 }

@@ -3,8 +3,8 @@ import {checkOptions} from '../../core/options';
 import {Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {decode, encode, type Saved} from '../encoding';
-import {readMatrix, readPoints} from '../input';
-import {toRows} from '../network/matrix';
+import {readFlattened, readPoints} from '../data/input';
+import {toRows} from '../data/tables';
 import type {History} from '../network/train';
 import {readSampleOptions, type SampleOptions} from '../sample-options';
 import {checkSaved, record} from '../schema';
@@ -27,9 +27,9 @@ export class ConditionalFlow {
     const {dimensions, contextWidth} = this.density.state.architecture;
     const values = readPoints(where, 'y', y, dimensions);
     const given = readPoints(where, 'context', context, contextWidth);
-    if (given.rows !== 1 && given.rows !== values.rows) {
+    if (given.shape[0] !== 1 && given.shape[0] !== values.shape[0]) {
       throw new Error(
-        `${where}: y has ${values.rows} rows, so context must have 1 or as many, got ${given.rows}.`,
+        `${where}: y has ${values.shape[0]} rows, so context must have 1 or as many, got ${given.shape[0]}.`,
       );
     }
     return Array.from(this.density.logProb(values, given));
@@ -41,7 +41,8 @@ export class ConditionalFlow {
     const {count, seed, reporter} = readSampleOptions(where, options);
     const {contextWidth} = this.density.state.architecture;
     const given = readPoints(where, 'context', context, contextWidth);
-    if (given.rows !== 1) throw new Error(`${where}: context must be one row, got ${given.rows}.`);
+    if (given.shape[0] !== 1)
+      throw new Error(`${where}: context must be one row, got ${given.shape[0]}.`);
     const samples: number[][] = [];
     for (const drawn of this.density.sample(given, count, new Rng(seed, 'draws'))) {
       samples.push(...toRows(drawn));
@@ -68,11 +69,11 @@ export async function fitFlow(
 ): Promise<ConditionalFlow> {
   const where = 'fitFlow';
   checkOptions(where, options, FLOW_OPTIONS);
-  const [values, given] = [readMatrix(where, 'y', y), readMatrix(where, 'context', context)];
-  if (values.rows !== given.rows) {
-    throw new Error(`${where}: y has ${values.rows} rows, but context has ${given.rows}.`);
+  const [values, given] = [readFlattened(where, 'y', y), readFlattened(where, 'context', context)];
+  if (values.shape[0] !== given.shape[0]) {
+    throw new Error(`${where}: y has ${values.shape[0]} rows, but context has ${given.shape[0]}.`);
   }
-  const settings = readFlowOptions(where, options, values.rows);
+  const settings = readFlowOptions(where, options, values.shape[0]);
   const reporter = new Reporter(where, options);
   const {density, history} = await fitDensity({
     where,

@@ -1,8 +1,8 @@
 import type {Rng} from '../../core/random/rng';
-import {broadcast, sliceRows, type Matrix, type Matrix64} from '../network/matrix';
+import {broadcast, sliceRows, type Table32, type Table64} from '../data/tables';
 import {Flow, type Architecture} from './flow';
 import {color, whiten, whiteningLogDeterminant, type Regression} from './regression';
-import {logSlope, restore, standardize, type Scale} from './scaler';
+import {logSlope, restore, standardize, type Scale} from '../data/scaler';
 
 /** Rows go through the networks so many at a time, to stay in the processor's cache. */
 const CHUNK = 256;
@@ -22,7 +22,7 @@ export interface DensityState extends Preparation {
 /** ln |det J| of standardising and whitening, for each row. */
 export function logJacobians(
   {scales, regression}: Pick<Preparation, 'scales' | 'regression'>,
-  {values, rows, width}: Matrix64,
+  {values, shape: [rows, width]}: Table64,
 ): Float64Array {
   const totals = new Float64Array(rows).fill(whiteningLogDeterminant(regression));
   for (let row = 0, i = 0; row < rows; row++) {
@@ -31,8 +31,8 @@ export function logJacobians(
   return totals;
 }
 
-function chunk(matrix: Matrix, start: number): Matrix {
-  return matrix.rows === 1 ? matrix : sliceRows(matrix, start, start + CHUNK);
+function chunk(matrix: Table32, start: number): Table32 {
+  return matrix.shape[0] === 1 ? matrix : sliceRows(matrix, start, start + CHUNK);
 }
 
 /** A trained flow in users' units. A matrix of one row stands for that row repeated. */
@@ -43,9 +43,9 @@ export class FlowDensity {
     this.flow = new Flow(state.architecture);
   }
 
-  logProb(values: Matrix64, context: Matrix64): Float64Array {
+  logProb(values: Table64, context: Table64): Float64Array {
     const {scales, contextScales, regression, weights} = this.state;
-    const rows = Math.max(values.rows, context.rows);
+    const rows = Math.max(values.shape[0], context.shape[0]);
     const given = standardize(contextScales, context);
     const white = whiten(regression, broadcast(standardize(scales, values), rows), given);
     const jacobians = logJacobians(this.state, values);
@@ -53,17 +53,17 @@ export class FlowDensity {
     for (let start = 0; start < rows; start += CHUNK) {
       result.set(this.flow.logProb(weights, chunk(white, start), chunk(given, start)), start);
     }
-    return result.map((value, row) => value + jacobians[row % values.rows]);
+    return result.map((value, row) => value + jacobians[row % values.shape[0]]);
   }
 
   /** Draws for one row of context, a chunk at a time, so that the caller can pause between them. */
-  *sample(context: Matrix64, count: number, rng: Rng): Generator<Matrix64> {
+  *sample(context: Table64, count: number, rng: Rng): Generator<Table64> {
     const {scales, contextScales, regression, weights} = this.state;
     const given = standardize(contextScales, context);
     const width = scales.length;
     for (let start = 0; start < count; start += CHUNK) {
       const rows = Math.min(CHUNK, count - start);
-      const noise = {values: rng.normals(rows * width), rows, width};
+      const noise = {values: rng.normals(rows * width), shape: [rows, width]};
       yield restore(scales, color(regression, this.flow.fromNoise(weights, noise, given), given));
     }
   }

@@ -1,24 +1,24 @@
 import type {Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
-import {pickRows, zeros, type Matrix, type Matrix64} from '../network/matrix';
+import {pickRows, zeros32, type Table32, type Table64} from '../data/tables';
 import {splitRows, train, type History, type Objective} from '../network/train';
 import {FlowDensity, logJacobians} from './density';
 import {Flow} from './flow';
 import type {FlowSettings} from './options';
 import {fitRegression, mostRegressors, whiten} from './regression';
-import {fitScales, standardize, type Scale} from './scaler';
+import {fitScales, standardize, type Scale} from '../data/scaler';
 
 /** A context that comes from a network, which is trained with the flow. */
 export interface LearnedContext {
   readonly width: number;
   readonly initialWeights: Float32Array;
-  predict(weights: Float32Array, rows: Int32Array): Matrix;
+  predict(weights: Float32Array, rows: Int32Array): Table32;
   /** `byContext` gives the objective's gradient by the context; it is carried on to `gradient`. */
   differentiate(
     weights: Float32Array,
     rows: Int32Array,
     gradient: Float32Array,
-    byContext: (context: Matrix) => Matrix,
+    byContext: (context: Table32) => Table32,
   ): void;
   /** The latest weights are the best so far. */
   remember(): void;
@@ -29,8 +29,8 @@ interface FitJob {
   where: string;
   /** What the values are called in messages. */
   name: string;
-  values: Matrix64;
-  context: Matrix64 | LearnedContext;
+  values: Table64;
+  context: Table64 | LearnedContext;
   settings: FlowSettings;
   reporter: Reporter;
   /** Added to each row's log density, so that losses are reported in users' units. */
@@ -40,7 +40,8 @@ interface FitJob {
 export const MIN_ROWS = 10;
 export const MAX_DIMENSIONS = 256;
 
-function checkValues({where, name, values: {rows, width}}: FitJob): void {
+function checkValues({where, name, values}: FitJob): void {
+  const [rows, width] = values.shape;
   if (rows < MIN_ROWS) {
     throw new Error(`${where}: training needs at least ${MIN_ROWS} usable rows, got ${rows}.`);
   }
@@ -61,13 +62,13 @@ function prepare({where, name, values, context}: FitJob, training: Int32Array) {
       `${where}: column ${constant} of ${name} is constant, so it has no density. Leave it out.`,
     );
   }
-  const nothing = zeros(values.rows, 0);
+  const nothing = zeros32(values.shape[0], 0);
   const fixed = 'values' in context;
   const contextScales = fixed
     ? fitScales(context)
     : new Array<Scale>(context.width).fill({mean: 0, std: 1});
   const given = fixed ? standardize(contextScales, context) : nothing;
-  const regressors = given.width <= mostRegressors(training.length) ? given : nothing;
+  const regressors = given.shape[1] <= mostRegressors(training.length) ? given : nothing;
   const standard = standardize(scales, values);
   const regression = fitRegression(pickRows(standard, training), pickRows(regressors, training));
   const white = whiten(regression, standard, regressors);
@@ -79,11 +80,15 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
   checkValues(job);
   const {values, context, settings, reporter} = job;
   const rng = new Rng(settings.seed, 'flow');
-  const split = splitRows(values.rows, settings.validationSplit, rng);
+  const split = splitRows(values.shape[0], settings.validationSplit, rng);
   const {preparation, given, white} = prepare(job, split.training);
   const offsets = logJacobians(preparation, values).map((v, i) => v + (job.logJacobian?.[i] ?? 0));
 
-  const architecture = {...settings.layout, dimensions: values.width, contextWidth: context.width};
+  const architecture = {
+    ...settings.layout,
+    dimensions: values.shape[1],
+    contextWidth: preparation.contextScales.length,
+  };
   const flow = new Flow(architecture);
   const learned = 'values' in context ? undefined : context;
   const weights = new Float32Array(flow.size + (learned?.initialWeights.length ?? 0));
@@ -94,7 +99,7 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
     const batch = pickRows(white, rows);
     const theirs = at.subarray(flow.size);
     let logProb: Float64Array = new Float64Array();
-    const byContext = (features: Matrix) => {
+    const byContext = (features: Table32) => {
       const result = flow.differentiate(at, batch, features, gradient);
       logProb = result.logProb;
       return result.byContext;

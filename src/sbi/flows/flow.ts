@@ -1,7 +1,7 @@
 import {LOG_TWO_PI} from '../../core/math/special';
 import type {Rng} from '../../core/random/rng';
 import {smoothRelu} from '../network/activations';
-import {broadcast, zeros, type Matrix} from '../network/matrix';
+import {broadcast, zeros32, type Table32} from '../data/tables';
 import {Perceptron, type Tape} from '../network/perceptron';
 import {AutoregressiveStep, type StepTape} from './autoregressive';
 import {Spline} from './spline';
@@ -55,9 +55,12 @@ export class Flow {
   }
 
   /** `context` has one row, or one for each row of `values`. */
-  toNoise(weights: Float32Array, values: Matrix, context: Matrix, tape?: FlowTape) {
-    const features = broadcast(this.encoder.forward(weights, context, tape?.encoder), values.rows);
-    const logDeterminant = new Float64Array(values.rows);
+  toNoise(weights: Float32Array, values: Table32, context: Table32, tape?: FlowTape) {
+    const features = broadcast(
+      this.encoder.forward(weights, context, tape?.encoder),
+      values.shape[0],
+    );
+    const logDeterminant = new Float64Array(values.shape[0]);
     const noise = this.steps.reduce(
       (input, step) => step.forward(weights, input, features, logDeterminant, tape?.steps),
       values,
@@ -65,22 +68,22 @@ export class Flow {
     return {noise, logDeterminant, features};
   }
 
-  fromNoise(weights: Float32Array, noise: Matrix, context: Matrix): Matrix {
-    const features = broadcast(this.encoder.forward(weights, context), noise.rows);
+  fromNoise(weights: Float32Array, noise: Table32, context: Table32): Table32 {
+    const features = broadcast(this.encoder.forward(weights, context), noise.shape[0]);
     return this.steps.reduceRight((output, step) => step.inverse(weights, output, features), noise);
   }
 
-  logProb(weights: Float32Array, values: Matrix, context: Matrix): Float64Array {
+  logProb(weights: Float32Array, values: Table32, context: Table32): Float64Array {
     const {noise, logDeterminant} = this.toNoise(weights, values, context);
     return addNormalDensity(logDeterminant, noise);
   }
 
   /** Each row's log density and its gradients. That of their sum by the weights goes to `gradient`. */
-  differentiate(weights: Float32Array, values: Matrix, context: Matrix, gradient?: Float32Array) {
+  differentiate(weights: Float32Array, values: Table32, context: Table32, gradient?: Float32Array) {
     const tape: FlowTape = {encoder: [], steps: []};
     const {noise, logDeterminant, features} = this.toNoise(weights, values, context, tape);
-    const byFeatures = zeros(features.rows, features.width);
-    const byValues = this.steps.reduceRight<Matrix>(
+    const byFeatures = zeros32(features.shape[0], features.shape[1]);
+    const byValues = this.steps.reduceRight<Table32>(
       (byOutput, step, i) => step.backward(weights, tape.steps[i], byOutput, byFeatures, gradient),
       {...noise, values: noise.values.map((value) => -value)},
     );
@@ -89,7 +92,10 @@ export class Flow {
   }
 }
 
-function addNormalDensity(totals: Float64Array, {values, rows, width}: Matrix): Float64Array {
+function addNormalDensity(
+  totals: Float64Array,
+  {values, shape: [rows, width]}: Table32,
+): Float64Array {
   for (let row = 0, i = 0; row < rows; row++) {
     for (let j = 0; j < width; j++, i++) totals[row] -= 0.5 * (values[i] * values[i] + LOG_TWO_PI);
   }

@@ -1,7 +1,7 @@
 import {CholeskyDecomposition, Matrix as LinearAlgebra} from 'ml-matrix';
 import {cholesky, dot, logDeterminant} from '../../core/math/linalg';
 import {sampleMoments} from '../../core/math/statistics';
-import {rowOf, toRows, zeros, type Matrix} from '../network/matrix';
+import {rowOf, toRows, zeros32, type Table32} from '../data/tables';
 
 /** y = intercept + slopes · c + factor · ε, with ε white: a Gaussian whose mean is linear in c. */
 export interface Regression {
@@ -19,8 +19,8 @@ const JITTER = 1e-9;
 export const mostRegressors = (rows: number) => Math.min(200, rows / 10);
 
 /** Least squares on standardised columns. */
-export function fitRegression(values: Matrix, context: Matrix): Regression {
-  const inputs = context.width;
+export function fitRegression(values: Table32, context: Table32): Regression {
+  const inputs = context.shape[1];
   const rows = toRows(context).map((row, i) => [...row, ...rowOf(values, i)]);
   const {mean, covariance} = sampleMoments(rows);
   const block = (from: number, to?: number) =>
@@ -40,18 +40,18 @@ export function fitRegression(values: Matrix, context: Matrix): Regression {
   return {intercept: spread.mean, slopes, factor: cholesky(jittered)!};
 }
 
-function meanAt({intercept, slopes}: Regression, context: Matrix, row: number, j: number): number {
+function meanAt({intercept, slopes}: Regression, context: Table32, row: number, j: number): number {
   const slope = slopes[j];
-  const from = context.rows === 1 ? 0 : row * context.width;
+  const from = context.shape[0] === 1 ? 0 : row * context.shape[1];
   let mean = intercept[j];
   for (let k = 0; k < slope.length; k++) mean += slope[k] * context.values[from + k];
   return mean;
 }
 
 /** ε from y. `context` has one row, or one for each row of `values`. */
-export function whiten(regression: Regression, values: Matrix, context: Matrix): Matrix {
-  const {rows, width} = values;
-  const white = zeros(rows, width);
+export function whiten(regression: Regression, values: Table32, context: Table32): Table32 {
+  const [rows, width] = values.shape;
+  const white = zeros32(rows, width);
   for (let row = 0, at = 0; row < rows; row++, at += width) {
     for (let j = 0; j < width; j++) {
       const factor = regression.factor[j];
@@ -64,9 +64,9 @@ export function whiten(regression: Regression, values: Matrix, context: Matrix):
 }
 
 /** y from ε. */
-export function color(regression: Regression, white: Matrix, context: Matrix): Matrix {
-  const {rows, width} = white;
-  const values = zeros(rows, width);
+export function color(regression: Regression, white: Table32, context: Table32): Table32 {
+  const [rows, width] = white.shape;
+  const values = zeros32(rows, width);
   for (let row = 0, at = 0; row < rows; row++, at += width) {
     for (let j = 0; j < width; j++) {
       let value = meanAt(regression, context, row, j);

@@ -1,7 +1,7 @@
 import {matMulArrays} from '../../kernels';
 import type {Rng} from '../../core/random/rng';
 import type {Activation} from './activations';
-import type {Matrix} from './matrix';
+import type {Table32} from '../data/tables';
 
 interface Layer {
   inputs: number;
@@ -35,7 +35,7 @@ function multiply(values: Float32Array, factors: Float32Array): void {
  * A multilayer perceptron with a linear last layer, on a stretch of a flat vector of weights.
  *
  * The networks of a flow are so small that the bookkeeping of tf.js ops would cost several times
- * their arithmetic, so the derivatives are written out.
+ * their arithmetic (bench/sbibm/tfjs-ops.ts measures it), so the derivatives are written out.
  */
 export class Perceptron {
   /** The index after its last weight. */
@@ -79,8 +79,8 @@ export class Perceptron {
     });
   }
 
-  forward(weights: Float32Array, input: Matrix, tape?: Tape): Matrix {
-    const {rows} = input;
+  forward(weights: Float32Array, input: Table32, tape?: Tape): Table32 {
+    const [rows] = input.shape;
     let {values} = input;
     this.layers.forEach(({inputs, units, kernelAt, biasAt}, index) => {
       const output = matMulArrays(values, weights.subarray(kernelAt, biasAt), [
@@ -95,12 +95,12 @@ export class Perceptron {
       tape?.push({input: values, slopes});
       values = output;
     });
-    return {values, rows, width: values.length / rows};
+    return {values, shape: [rows, values.length / rows]};
   }
 
   /** Returns the input's gradient, and writes that of the weights into `gradient` if it is given. */
-  backward(weights: Float32Array, tape: Tape, byOutput: Matrix, gradient?: Float32Array): Matrix {
-    const {rows} = byOutput;
+  backward(weights: Float32Array, tape: Tape, byOutput: Table32, gradient?: Float32Array): Table32 {
+    const [rows] = byOutput.shape;
     const ones = new Float32Array(rows).fill(1);
     let delta = byOutput.values;
     for (let index = this.layers.length - 1; index >= 0; index--) {
@@ -119,6 +119,6 @@ export class Perceptron {
         transposeB: true,
       });
     }
-    return {values: delta, rows, width: this.layers[0].inputs};
+    return {values: delta, shape: [rows, this.layers[0].inputs]};
   }
 }

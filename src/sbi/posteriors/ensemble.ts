@@ -6,7 +6,7 @@ import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
 import type {Warn, WarningOptions} from '../../core/warnings';
-import type {ObservationCheck} from './domain';
+import type {ObservationCheck} from '../features/domain';
 import {LikelihoodPosterior} from './likelihood-posterior';
 import type {Posterior} from './posterior';
 

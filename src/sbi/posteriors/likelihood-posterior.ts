@@ -3,27 +3,27 @@ import {checkOptions, integerCheck, show} from '../../core/options';
 import {CONTROLS} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
-import {readPoints} from '../input';
-import {fromRows, rowOf, toRows, withoutColumns, type Matrix64} from '../network/matrix';
+import {readPoints} from '../data/input';
+import {fromRows, rowOf, toRows, withoutColumns, type Table64} from '../data/tables';
 import {checkPrior, MarginalsPrior, type Prior} from '../priors';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
-import {mix, type Evaluate} from '../../inference/smc/moves';
-import {temper} from '../../inference/smc/tempering';
+import type {SmcTarget} from '../../inference/smc/metropolis';
+import {smc} from '../../inference/smc/sampler';
 import {Support} from '../support';
 import type {WarningOptions} from '../../core/warnings';
-import {firstBeyond, type ObservationCheck, type Range} from './domain';
-import {observe, type Observer} from './observer';
+import {firstBeyond, type ObservationCheck, type Range} from '../features/domain';
+import {extractFeatures, type FeatureExtractor} from '../features/extractor';
 import type {DataReport, Posterior} from './posterior';
 
 export interface Likelihood {
   readonly state: object;
   /** ln p(features | θ), for one row of features and each row of `theta`. */
-  logProb(features: Matrix64, theta: Matrix64): Float64Array;
+  logProb(features: Table64, theta: Table64): Float64Array;
 }
 
 export interface LikelihoodState<Report> {
   method: 'nle' | 'syntheticLikelihood';
-  observer: Observer;
+  observer: FeatureExtractor;
   /** The range of θ in the simulations. */
   simulated: Range;
   training: Report;
@@ -72,27 +72,15 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
       'chains',
       options.chains ?? Math.max(500, Math.min(count, 2000)),
     );
-    const {features} = await observe(where, this.state.observer, x, warn);
+    const {features} = await extractFeatures(where, this.state.observer, x, warn);
     const rng = new Rng(seed, 'chains');
-    const samples: number[][] = [];
-    const report = () => reporter.report({stage: 'sampling', done: samples.length, total: count});
-    const evaluate = this.evaluator(features, report);
-    const {particles, complete} = await temper(
-      await this.start(where, chains, evaluate, rng),
-      evaluate,
-      rng,
-    );
-
-    let mixed = complete;
-    while (samples.length < count) {
-      const memory = await mix(particles, evaluate, {beta: 1, forgetTo: 0.03, maxSweeps: 90}, rng);
-      mixed &&= memory < 0.3;
-      const order = Array.from(rng.permutation(chains).subarray(0, count - samples.length));
-      const theta = this.support.constrain(fromRows(order.map((i) => particles[i].point)));
-      for (const row of toRows(theta)) samples.push(row);
-    }
-    await report();
-    if (!mixed) warn('the chains mixed poorly, so the draws may be wrong. Try more `chains`.');
+    const report = (done = 0) => reporter.report({stage: 'sampling', done, total: count});
+    const target = this.target(features, report);
+    const start = await this.start(where, chains, target, rng);
+    const {draws, converged} = await smc(target, start, count, rng);
+    const samples = toRows(this.support.constrain(fromRows(draws)));
+    await report(count);
+    if (!converged) warn('the chains mixed poorly, so the draws may be wrong. Try more `chains`.');
     const {simulated} = this.state;
     const strays = samples.filter(
       (row) => firstBeyond(simulated, Float64Array.from(row), 0.02) >= 0,
@@ -111,7 +99,7 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     const where = 'posterior.logProb';
     const warn = readWarningOptions(where, options);
     const theta = readPoints(where, 'thetas', thetas, this.dimensions);
-    const {features} = await observe(where, this.state.observer, x, warn);
+    const {features} = await extractFeatures(where, this.state.observer, x, warn);
     const logLikelihood = this.logLikelihood(features, theta);
     return toRows(theta).map((row, i) => this.logPrior(row) + logLikelihood[i]);
   }
@@ -121,22 +109,19 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     const where = 'posterior.logEvidence';
     checkOptions(where, options, ['seed', ...CONTROLS]);
     const {seed, warn, reporter} = readSampleOptions(where, options);
-    const {features} = await observe(where, this.state.observer, x, warn);
+    const {features} = await extractFeatures(where, this.state.observer, x, warn);
     const rng = new Rng(seed, 'evidence');
     const report = (done = 0) => reporter.report({stage: 'tempering', done, total: 1});
-    const evaluate = this.evaluator(features, report);
-    const {logEvidence, complete} = await temper(
-      await this.start(where, 2000, evaluate, rng),
-      evaluate,
-      rng,
-    );
-    if (!complete) warn('tempering did not reach the posterior, so the evidence is too low.');
+    const target = this.target(features, report);
+    const start = await this.start(where, 2000, target, rng);
+    const {logEvidence, converged} = await smc(target, start, 0, rng);
+    if (!converged) warn('tempering did not reach the posterior, so the evidence is too low.');
     await report(1);
     return logEvidence;
   }
 
   async checkObservation(x: Data | number): Promise<ObservationCheck> {
-    return (await observe('posterior.checkObservation', this.state.observer, x)).check;
+    return (await extractFeatures('posterior.checkObservation', this.state.observer, x)).check;
   }
 
   /** A prior of the user's own is code, so it is left out, and must be given again on loading. */
@@ -146,7 +131,7 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     return encode(method, {...state, prior, likelihood: this.likelihood.state});
   }
 
-  private logLikelihood(features: Matrix64, theta: Matrix64): Float64Array {
+  private logLikelihood(features: Table64, theta: Table64): Float64Array {
     const used = withoutColumns(features, this.training.ignoredFeatures);
     return this.likelihood
       .logProb(used, theta)
@@ -159,7 +144,7 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
   }
 
   /** Chains move in ℝᴰ, and the bijection keeps θ inside the prior's bounds. */
-  private evaluator(features: Matrix64, afterBatch: () => Promise<void>): Evaluate {
+  private target(features: Table64, afterBatch: () => Promise<void>): SmcTarget {
     return async (points) => {
       const free = fromRows(points);
       const theta = this.support.constrain(free);
@@ -174,15 +159,15 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     };
   }
 
-  private async start(where: string, chains: number, evaluate: Evaluate, rng: Rng) {
+  private async start(where: string, chains: number, target: SmcTarget, rng: Rng) {
     const draws = Array.from({length: chains}, () => Array.from(this.prior.sample(rng)));
     const theta = readPoints(where, "the prior's draws", draws, this.dimensions);
-    const particles = await evaluate(toRows(this.support.unconstrain(theta)));
+    const particles = await target(toRows(this.support.unconstrain(theta)));
     const stray = draws.find((draw) => this.logPrior(draw) === -Infinity);
     if (stray) {
       throw new Error(
-        `${where}: the prior drew ${show(stray)}, where its own logProb is not finite or its ` +
-          'bounds are passed. Make its sample, logProb and bounds agree.',
+        `${where}: the prior drew ${show(stray)}, where its own logProb is not finite or which ` +
+          'lies outside its bounds. Make its sample, logProb and bounds agree.',
       );
     }
     if (particles.every((particle) => particle.logLikelihood === -Infinity)) {

@@ -20,7 +20,7 @@ import {ensemble} from './ensemble';
 import {countMonomials, GaussianLikelihood, type GaussianState} from './gaussian-likelihood';
 import {LikelihoodPosterior, type LikelihoodState} from './likelihood-posterior';
 import {NpePosterior, type NpeState} from './npe-posterior';
-import type {Observer} from './observer';
+import type {FeatureExtractor} from '../features/extractor';
 import type {DataReport, Posterior} from './posterior';
 
 export interface LoadOptions {
@@ -48,7 +48,7 @@ const COMMON = record({
 
 /** Checks that the observer yields as many features as the density reads. */
 function checkFeatures(where: string, saved: Saved, width: number): void {
-  const {shape, network} = saved.observer as Observer;
+  const {shape, network} = saved.observer as FeatureExtractor;
   const landmarks = floats((length) => length > 0 && length % width === 0);
   const observer = record({
     shape: satisfying(() => network !== undefined || shape.reduce((a, b) => a * b, 1) === width),

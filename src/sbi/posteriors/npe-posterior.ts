@@ -2,19 +2,19 @@ import type {Data} from '../../core/data';
 import {Rng} from '../../core/random/rng';
 import {encode, type Saved} from '../encoding';
 import {FlowDensity, type DensityState} from '../flows/density';
-import {readPoints} from '../input';
-import {rowOf, toRows} from '../network/matrix';
+import {readPoints} from '../data/input';
+import {rowOf, toRows} from '../data/tables';
 import type {History} from '../network/train';
 import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
 import {Support} from '../support';
 import type {WarningOptions} from '../../core/warnings';
-import type {ObservationCheck} from './domain';
-import {observe, type Observer} from './observer';
+import type {ObservationCheck} from '../features/domain';
+import {extractFeatures, type FeatureExtractor} from '../features/extractor';
 import type {DataReport, Posterior} from './posterior';
 
 export interface NpeState {
   bounds: Support['bounds'];
-  observer: Observer;
+  observer: FeatureExtractor;
   density: DensityState;
   training: DataReport & History;
 }
@@ -37,7 +37,7 @@ export class NpePosterior implements Posterior {
   async sample(x: Data | number, options: SampleOptions = {}): Promise<number[][]> {
     const where = 'posterior.sample';
     const {count, seed, warn, reporter} = readSampleOptions(where, options);
-    const {features} = await observe(where, this.state.observer, x, warn);
+    const {features} = await extractFeatures(where, this.state.observer, x, warn);
     const samples: number[][] = [];
     for (const free of this.density.sample(features, count, new Rng(seed, 'npe'))) {
       samples.push(...toRows(this.support.constrain(free)));
@@ -50,7 +50,7 @@ export class NpePosterior implements Posterior {
     const where = 'posterior.logProb';
     const warn = readWarningOptions(where, options);
     const theta = readPoints(where, 'thetas', thetas, this.dimensions);
-    const {features} = await observe(where, this.state.observer, x, warn);
+    const {features} = await extractFeatures(where, this.state.observer, x, warn);
     const free = this.support.unconstrain(theta);
     const jacobians = this.support.logJacobians(free);
     return Array.from(this.density.logProb(free, features), (value, row) =>
@@ -59,7 +59,7 @@ export class NpePosterior implements Posterior {
   }
 
   async checkObservation(x: Data | number): Promise<ObservationCheck> {
-    return (await observe('posterior.checkObservation', this.state.observer, x)).check;
+    return (await extractFeatures('posterior.checkObservation', this.state.observer, x)).check;
   }
 
   toJSON(): Saved {

@@ -2,7 +2,7 @@ import type {Data} from '../../core/data';
 import type {Saved} from '../encoding';
 import type {SampleOptions} from '../sample-options';
 import type {WarningOptions} from '../../core/warnings';
-import type {ObservationCheck} from './domain';
+import type {ObservationCheck} from '../features/domain';
 
 /** p(θ | x) for any x. It holds no tensors, so it needs no `dispose`. */
 export interface Posterior {

@@ -4,16 +4,16 @@ import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {logDeterminant} from '../../core/math/linalg';
 import {resolveSeed} from '../../core/random/seed';
 import {mostRegressors, fitRegression} from '../flows/regression';
-import {fitScales, standardize} from '../flows/scaler';
-import type {SimulationData} from '../input';
-import type {Matrix} from '../network/matrix';
+import {fitScales, standardize} from '../data/scaler';
+import type {SimulationData} from '../data/input';
+import type {Table32} from '../data/tables';
 import type {Prior} from '../priors';
 import {warner, type WarningOptions} from '../../core/warnings';
-import {countMonomials, GaussianLikelihood, monomials} from './gaussian-likelihood';
+import {countMonomials, GaussianLikelihood, monomials} from '../posteriors/gaussian-likelihood';
 import {checkGaussianity, type Gaussianity} from './gaussianity';
 import {readLikelihoodData} from './likelihood-data';
-import {LikelihoodPosterior} from './likelihood-posterior';
-import type {DataReport} from './posterior';
+import {LikelihoodPosterior} from '../posteriors/likelihood-posterior';
+import type {DataReport} from '../posteriors/posterior';
 
 export interface SyntheticLikelihoodOptions extends Controls, WarningOptions {
   /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
@@ -31,12 +31,13 @@ export interface GaussianReport extends DataReport {
 const DEGREES = [1, 2, 3, 4, 5];
 
 /** The fit of one degree, with its Bayesian information criterion. */
-function fitDegree(values: Matrix, theta: Matrix, degree: number) {
-  const {rows, width} = values;
+function fitDegree(values: Table32, theta: Table32, degree: number) {
+  const [rows, width] = values.shape;
   const terms = monomials(theta, degree);
   const regression = fitRegression(values, terms);
-  const misfit = logDeterminant(regression.factor) + width * Math.log(1 - terms.width / (rows - 1));
-  return {degree, regression, criterion: rows * misfit + width * terms.width * Math.log(rows)};
+  const misfit =
+    logDeterminant(regression.factor) + width * Math.log(1 - terms.shape[1] / (rows - 1));
+  return {degree, regression, criterion: rows * misfit + width * terms.shape[1] * Math.log(rows)};
 }
 
 /**
@@ -58,12 +59,12 @@ export async function syntheticLikelihood(
   const {theta, values} = read;
   const [scales, contextScales] = [fitScales(values, true), fitScales(theta)];
   const [standard, given] = [standardize(scales, values), standardize(contextScales, theta)];
-  const most = mostRegressors(theta.rows);
-  const degrees = DEGREES.filter((degree) => countMonomials(theta.width, degree) <= most);
+  const most = mostRegressors(theta.shape[0]);
+  const degrees = DEGREES.filter((degree) => countMonomials(theta.shape[1], degree) <= most);
   if (degrees.length === 0) {
     throw new Error(
-      `${where}: ${theta.rows} simulations can fit at most ${Math.floor(most)} parameters, but ` +
-        `there are ${theta.width}. Simulate ten or more for each, or use nle.`,
+      `${where}: ${theta.shape[0]} simulations can fit at most ${Math.floor(most)} parameters, but ` +
+        `there are ${theta.shape[1]}. Simulate ten or more for each, or use nle.`,
     );
   }
 

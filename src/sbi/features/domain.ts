@@ -1,6 +1,6 @@
 import {Rng} from '../../core/random/rng';
-import {fitScales, standardize, type Scale} from '../flows/scaler';
-import {pickRows, rowOf, sliceRows, type Matrix64} from '../network/matrix';
+import {fitScales, standardize, type Scale} from '../data/scaler';
+import {pickRows, rowOf, sliceRows, type Table64} from '../data/tables';
 
 /** Where the simulations lay. */
 export interface Domain extends Range {
@@ -33,7 +33,7 @@ const MAX_STORED = 200_000;
 const SLACK = 1.2;
 
 /** The range of each of `columns` columns, which repeat along a row as an image's channels do. */
-export function rangeOf({values}: Matrix64, columns: number): Range {
+export function rangeOf({values}: Table64, columns: number): Range {
   const low = new Array<number>(columns).fill(Infinity);
   const high = new Array<number>(columns).fill(-Infinity);
   for (let i = 0; i < values.length; i++) {
@@ -63,16 +63,18 @@ function nearest(landmarks: Float32Array, point: Float32Array): number {
   return Math.sqrt(least);
 }
 
-export function fitDomain(range: Range, features: Matrix64): Domain {
-  const count = Math.ceil(Math.min(LANDMARKS, features.rows / 2, MAX_STORED / features.width));
-  const chosen = new Rng(0, 'domain').permutation(features.rows).subarray(0, count + PROBES);
+export function fitDomain(range: Range, features: Table64): Domain {
+  const count = Math.ceil(
+    Math.min(LANDMARKS, features.shape[0] / 2, MAX_STORED / features.shape[1]),
+  );
+  const chosen = new Rng(0, 'domain').permutation(features.shape[0]).subarray(0, count + PROBES);
   const some = pickRows(features, chosen);
   const scales = fitScales(some);
   const points = standardize(scales, some);
   const landmarks = sliceRows(points, 0, count).values.slice();
   // Discrete features can coincide with a landmark every time.
   let farthest = 0.01;
-  for (let row = count; row < points.rows; row++) {
+  for (let row = count; row < points.shape[0]; row++) {
     farthest = Math.max(farthest, nearest(landmarks, rowOf(points, row)));
   }
   return {...range, scales, landmarks, reach: SLACK * farthest};
@@ -81,7 +83,7 @@ export function fitDomain(range: Range, features: Matrix64): Domain {
 const short = (value: number) => Number(value.toPrecision(4));
 
 /** The range catches one wild value among many; the distance catches an unseen combination. */
-export function checkDomain(domain: Domain, x: Matrix64, features: Matrix64): ObservationCheck {
+export function checkDomain(domain: Domain, x: Table64, features: Table64): ObservationCheck {
   const {low, high, scales, landmarks, reach} = domain;
   const distance = nearest(landmarks, standardize(scales, features).values) / reach;
   const i = firstBeyond(domain, x.values, 0.25);

@@ -1,6 +1,6 @@
 import {show} from '../../core/options';
 import {MIN_ROWS} from '../flows/fit';
-import {readPairs, type Pairs, type SimulationData} from '../input';
+import {readPairs, type Pairs, type SimulationData} from '../data/input';
 import {checkPrior, type Prior} from '../priors';
 import {Support} from '../support';
 import type {Warn} from '../../core/warnings';
@@ -13,7 +13,7 @@ export async function readTrainingData(
 ): Promise<{pairs: Pairs; support: Support}> {
   const support = new Support(where, prior?.bounds, checkPrior(where, prior));
   const pairs = await readPairs(where, data, warn);
-  const {rows, width} = pairs.theta;
+  const [rows, width] = pairs.theta.shape;
   if (width !== support.dimensions) {
     throw new Error(
       `${where}: the prior has ${support.dimensions} parameters, but theta has ${width} columns.`,

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {formatShape, readTable, type Data} from '../core/data';
-import {refuse} from '../core/options';
-import type {Matrix64} from './network/matrix';
-import type {Warn} from '../core/warnings';
+import {formatShape, readRows, readTable, type Data} from '../../core/data';
+import {refuse} from '../../core/options';
+import {fromRows, type Table64} from './tables';
+import type {Warn} from '../../core/warnings';
 
 /** Pairs from `simulate` or from anywhere else: `x[i]` was made from `theta[i]`. */
 export interface SimulationData {
@@ -15,31 +15,30 @@ export interface SimulationData {
 }
 
 export interface Pairs {
-  theta: Matrix64;
-  x: Matrix64;
+  theta: Table64;
+  x: Table64;
   /** The shape of one x. */
   shape: number[];
   failed: number;
 }
 
 /** `[N][...]` data with each row flattened. `[N]` counts as `[N, 1]`. */
-export function readMatrix(where: string, name: string, data: Data): Matrix64 & {shape: number[]} {
+export function readFlattened(where: string, name: string, data: Data): Table64 {
   const {values, shape} = readTable(where, name, data);
-  const [rows, ...rest] = shape;
-  return {values, rows, width: values.length / rows, shape: rest.length > 0 ? rest : [1]};
+  return {values, shape: [shape[0], values.length / shape[0]]};
 }
 
 /** `[N][width]` data. A flat list is one row, or one column when `width` is 1. */
-export function readPoints(where: string, name: string, data: Data, width: number): Matrix64 {
+export function readPoints(where: string, name: string, data: Data, width: number): Table64 {
   const {values, shape} = readTable(where, name, data);
   if (shape.length > 2 || (shape.at(-1) !== width && !(shape.length === 1 && width === 1))) {
     refuse(where, `the shape of ${name}`, `[rows, ${width}]`, shape);
   }
-  return {values, rows: values.length / width, width};
+  return {values, shape: [values.length / width, width]};
 }
 
 /** One x. Axes of length 1 do not matter, so a batch of one will do. */
-export function readObservation(where: string, x: Data | number, shape: number[]): Matrix64 {
+export function readObservation(where: string, x: Data | number, shape: number[]): Table64 {
   const table = readTable(where, 'x', typeof x === 'number' ? [x] : x);
   if (!sameShape(table.shape, shape)) {
     throw new Error(
@@ -47,7 +46,7 @@ export function readObservation(where: string, x: Data | number, shape: number[]
         `${formatShape(shape)}. Give one observation, in the form that the simulator returns.`,
     );
   }
-  return {values: table.values, rows: 1, width: table.values.length};
+  return {values: table.values, shape: [1, table.values.length]};
 }
 
 export function sameShape(a: readonly (number | null)[], b: readonly (number | null)[]): boolean {
@@ -83,10 +82,13 @@ export async function readPairs(where: string, data: SimulationData, warn: Warn)
   if (dropped > 0) {
     warn(`${dropped} of ${usable.length} simulations hold NaN or Infinity and were left out.`);
   }
-  const theta = readMatrix(where, 'theta', allTheta.filter((_, i) => usable[i]) as Data);
-  if (theta.shape.length > 1) {
-    refuse(where, 'the shape of theta', '[rows, parameters]', [theta.rows, ...theta.shape]);
-  }
-  const x = readMatrix(where, 'x', allX.filter((_, i) => usable[i]) as Data);
-  return {theta, x, shape: x.shape, failed: dropped + (data.failed ?? 0)};
+  const theta = fromRows(readRows(where, 'theta', allTheta.filter((_, i) => usable[i]) as Data));
+  const {values, shape} = readTable(where, 'x', allX.filter((_, i) => usable[i]) as Data);
+  const x = {values, shape: [shape[0], values.length / shape[0]]};
+  return {
+    theta,
+    x,
+    shape: shape.length > 1 ? shape.slice(1) : [1],
+    failed: dropped + (data.failed ?? 0),
+  };
 }

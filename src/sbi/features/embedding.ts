@@ -3,8 +3,8 @@ import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkTrainable} from '../../kernels';
 import {layersOf} from '../../tfjs/model/walk';
 import type {LearnedContext} from '../flows/fit';
-import {fitScales, standardize, type Scale} from '../flows/scaler';
-import {pickRows, sliceRows, type Matrix, type Matrix64} from '../network/matrix';
+import {fitScales, standardize, type Scale} from '../data/scaler';
+import {pickRows, sliceRows, type Table32, type Table64} from '../data/tables';
 import {featuresOf, inputShapeOf, predictFeatures, toHost} from './network';
 
 function read(variables: tfl.LayerVariable[]): Float32Array {
@@ -28,13 +28,13 @@ export class Embedding implements LearnedContext {
   readonly initialWeights: Float32Array;
   /** One for each entry of the input's last axis, so that a convolution sees every pixel alike. */
   readonly scales: Scale[];
-  private readonly x: Matrix;
+  private readonly x: Table32;
   /** The weights that gradients do not move, such as batch statistics, at the best epoch. */
   private statistics: Float32Array;
 
   constructor(
     private readonly model: tfl.LayersModel,
-    x: Matrix64,
+    x: Table64,
     private readonly shape: number[],
   ) {
     if (model.trainableWeights.length > 0) {
@@ -42,16 +42,16 @@ export class Embedding implements LearnedContext {
     }
     const channels = inputShapeOf(model, shape).at(-1) ?? 1;
     this.scales = fitScales(
-      {values: x.values, rows: x.values.length / channels, width: channels},
+      {values: x.values, shape: [x.values.length / channels, channels]},
       true,
     );
     this.x = standardize(this.scales, x);
-    this.width = predictFeatures(model, sliceRows(this.x, 0, 1), shape).width;
+    this.width = predictFeatures(model, sliceRows(this.x, 0, 1), shape).shape[1];
     this.initialWeights = read(model.trainableWeights);
     this.statistics = read(model.nonTrainableWeights);
   }
 
-  predict(weights: Float32Array, rows: Int32Array): Matrix {
+  predict(weights: Float32Array, rows: Int32Array): Table32 {
     write(this.model.trainableWeights, weights);
     return predictFeatures(this.model, pickRows(this.x, rows), this.shape);
   }
@@ -60,7 +60,7 @@ export class Embedding implements LearnedContext {
     weights: Float32Array,
     rows: Int32Array,
     gradient: Float32Array,
-    byContext: (context: Matrix) => Matrix,
+    byContext: (context: Table32) => Table32,
   ): void {
     const {model} = this;
     if (weights.length === 0) return void byContext(this.predict(weights, rows));

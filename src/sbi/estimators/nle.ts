@@ -4,14 +4,14 @@ import {Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
-import type {SimulationData} from '../input';
-import {columnOf, type Matrix64} from '../network/matrix';
+import type {SimulationData} from '../data/input';
+import {columnOf, type Table64} from '../data/tables';
 import type {History} from '../network/train';
 import type {Prior} from '../priors';
 import {warner, type WarningOptions} from '../../core/warnings';
 import {readLikelihoodData} from './likelihood-data';
-import {LikelihoodPosterior} from './likelihood-posterior';
-import type {DataReport} from './posterior';
+import {LikelihoodPosterior} from '../posteriors/likelihood-posterior';
+import type {DataReport} from '../posteriors/posterior';
 
 export interface NleOptions extends FlowOptions, WarningOptions {
   /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
@@ -19,12 +19,12 @@ export interface NleOptions extends FlowOptions, WarningOptions {
 }
 
 /** Spreads counts over their unit intervals. A flow would otherwise chase spikes at the integers. */
-function dequantize(features: Matrix64, rng: Rng): Matrix64 {
-  const counts = Array.from({length: features.width}, (_, j) =>
+function dequantize(features: Table64, rng: Rng): Table64 {
+  const counts = Array.from({length: features.shape[1]}, (_, j) =>
     columnOf(features, j).every(Number.isInteger),
   );
   const spread = (value: number, i: number) =>
-    counts[i % features.width] ? value + rng.uniform() - 0.5 : value;
+    counts[i % features.shape[1]] ? value + rng.uniform() - 0.5 : value;
   return {...features, values: features.values.map(spread)};
 }
 
@@ -45,7 +45,7 @@ export async function nle(
   const reporter = new Reporter(where, options);
   const controls = {warn: warner(where, options), reporter};
   const read = await readLikelihoodData(where, prior, data, options.summary, controls);
-  const settings = readFlowOptions(where, options, read.theta.rows);
+  const settings = readFlowOptions(where, options, read.theta.shape[0]);
   const values = dequantize(read.values, new Rng(settings.seed, 'dequantize'));
   const job = {where, name: 'x', values, context: read.theta, settings, reporter};
   const {density, history} = await fitDensity(job);

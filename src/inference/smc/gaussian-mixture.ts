@@ -19,7 +19,7 @@ interface Component {
 }
 
 const MAX_COMPONENTS = 12;
-const ROUNDS = 4;
+const EM_ITERATIONS = 4;
 /** Clusters are cut off where they meet, so their Gaussians are widened. */
 const WIDENING = 0.6;
 /** The weight of one broad component, which keeps the tails from being too light. */
@@ -39,7 +39,7 @@ function logDensity({mean, factor, logScale}: Component, point: readonly number[
 }
 
 /** An index, with a probability in proportion to its weight. */
-function pick(weights: number[], rng: Rng): number {
+function categorical(weights: number[], rng: Rng): number {
   let left = rng.uniform() * weights.reduce((total, weight) => total + weight, 0);
   return Math.max(
     0,
@@ -58,11 +58,11 @@ function cluster(points: Rows, components: Component[]): Rows[] {
 }
 
 /** Copies of `broad` at points far from each other (k-means++), so that a small mode gets its own. */
-function seedlings(points: Rows, broad: Component, count: number, rng: Rng): Component[] {
+function initialComponents(points: Rows, broad: Component, count: number, rng: Rng): Component[] {
   const white = points.map((point) => solveLower(broad.factor, point));
   let gaps = white.map(() => 1);
   return Array.from({length: count}, (_, k) => {
-    const chosen = pick(gaps, rng);
+    const chosen = categorical(gaps, rng);
     gaps = white.map((point, i) => {
       const gap = point.reduce((total, value, j) => total + (value - white[chosen][j]) ** 2, 0);
       return k === 0 ? gap : Math.min(gap, gaps[i]);
@@ -72,28 +72,28 @@ function seedlings(points: Rows, broad: Component, count: number, rng: Rng): Com
 }
 
 /** A rough mixture of Gaussians through a cloud of points, to propose moves from. */
-export class Mixture {
+export class GaussianMixture {
   private constructor(private readonly components: Component[]) {}
 
   /** It is undefined when the points are too few or too alike to have a covariance. */
-  static fit(points: Rows, rng: Rng): Mixture | undefined {
+  static fit(points: Rows, rng: Rng): GaussianMixture | undefined {
     const dimensions = points[0].length;
     const [broad] = fitComponent(points, BROAD_WEIGHT, 2);
     if (!broad) return undefined;
     const count = Math.min(MAX_COMPONENTS, Math.ceil(points.length / (30 + 2 * dimensions ** 2)));
-    let components = seedlings(points, broad, count, rng);
-    for (let round = 0; round < ROUNDS && components.length > 0; round++) {
+    let components = initialComponents(points, broad, count, rng);
+    for (let round = 0; round < EM_ITERATIONS && components.length > 0; round++) {
       components = cluster(points, components).flatMap((group) =>
         fitComponent(group, group.length / points.length, 1 + WIDENING / dimensions),
       );
     }
-    return new Mixture([...components, broad]);
+    return new GaussianMixture([...components, broad]);
   }
 
   sample(rng: Rng): number[] {
     const {components} = this;
     const weights = components.map(({weight}) => weight);
-    const {mean, factor} = components[pick(weights, rng)];
+    const {mean, factor} = components[categorical(weights, rng)];
     const noise = mean.map(() => rng.normal());
     return mean.map((value, j) => value + dot(noise, factor[j]));
   }

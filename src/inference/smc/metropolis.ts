@@ -1,6 +1,6 @@
 import {average, sorted} from '../../core/math/statistics';
 import type {Rng} from '../../core/random/rng';
-import {Mixture} from './mixture';
+import {GaussianMixture} from './gaussian-mixture';
 
 /** The state of one chain, at a point of ℝᴰ. */
 export interface Particle {
@@ -9,8 +9,8 @@ export interface Particle {
   logLikelihood: number;
 }
 
-/** Evaluates a whole batch of points at once. */
-export type Evaluate = (points: number[][]) => Promise<Particle[]>;
+/** The density to be sampled. It evaluates a whole batch of points at once. */
+export type SmcTarget = (points: number[][]) => Promise<Particle[]>;
 
 /** Whether chain i may move to a point. */
 type Region = (particle: Particle, i: number) => boolean;
@@ -19,69 +19,71 @@ interface Proposal {
   point: number[];
   /** ln q(old | new) − ln q(new | old). */
   logRatio: number;
-  /** About how much of the old position the new one keeps, from 0 to 1. */
-  memory: number;
+  /** Roughly the correlation between the old point and the new one. */
+  correlation: number;
 }
 
 /** The share of chains that get extra steps, and how many they get. */
-const STRAGGLERS = 0.1;
+const STUCK_SHARE = 0.1;
 const EXTRA_STEPS = 15;
 
-/** A draw that ignores where the chain is, and so jumps between modes. */
-function jump(from: number[], mixture: Mixture, rng: Rng): Proposal {
+/** An independence proposal ignores where the chain is, and so jumps between modes. */
+function independence(from: number[], mixture: GaussianMixture, rng: Rng): Proposal {
   const point = mixture.sample(rng);
-  return {point, logRatio: mixture.logProb(from) - mixture.logProb(point), memory: 0};
+  return {point, logRatio: mixture.logProb(from) - mixture.logProb(point), correlation: 0};
 }
 
 /** Differential evolution (ter Braak 2006): a step along the gap between two other chains. */
-function step(from: number[], guides: number[][], rng: Rng): Proposal {
-  const [a, b] = [guides[rng.integer(guides.length)], guides[rng.integer(guides.length)]];
+function differentialEvolution(from: number[], others: number[][], rng: Rng): Proposal {
+  const [a, b] = [others[rng.integer(others.length)], others[rng.integer(others.length)]];
   // Sizes range over two decades, since a mode may be much narrower than the whole population.
   const size = (2.5 / Math.sqrt(from.length)) * 0.01 ** (rng.uniform() ** 2);
   const point = from.map((value, j) => value + size * (a[j] - b[j]));
-  return {point, logRatio: 0, memory: Math.max(0, 1 - size * size)};
+  return {point, logRatio: 0, correlation: Math.max(0, 1 - size * size)};
 }
 
 /**
- * Moves every chain, in place, by Metropolis–Hastings on prior · likelihood^β, until the chains
- * have on average less than `forgetTo` left of where they started, or `maxSweeps` have passed.
- * It returns what is left.
+ * Moves every chain, in place, by Metropolis–Hastings on prior · likelihood^β, until the mean
+ * correlation with where the chains started is below `maxCorrelation`, or `maxSweeps` have passed.
+ * It returns that correlation.
  *
  * Each half of the population shapes the proposals of the other, so that no chain's proposal
  * depends on that chain.
  */
-export async function mix(
+export async function rejuvenate(
   particles: Particle[],
-  evaluate: Evaluate,
-  {beta, forgetTo, maxSweeps}: {beta: number; forgetTo: number; maxSweeps: number},
+  target: SmcTarget,
+  {beta, maxCorrelation, maxSweeps}: {beta: number; maxCorrelation: number; maxSweeps: number},
   rng: Rng,
 ): Promise<number> {
   const middle = particles.length >> 1;
   const halves = [particles.slice(middle), particles.slice(0, middle)].map((other) => {
-    const guides = other.map(({point}) => point);
-    return {guides, mixture: Mixture.fit(guides, rng)};
+    const others = other.map(({point}) => point);
+    return {others, mixture: GaussianMixture.fit(others, rng)};
   });
   const otherHalf = (i: number) => halves[i < middle ? 0 : 1];
   const logTarget = (particle: Particle) => particle.logPrior + beta * particle.logLikelihood;
-  const memory = new Float64Array(particles.length).fill(1);
+  const correlation = new Float64Array(particles.length).fill(1);
 
   async function sweep(chains: number[], jumping: boolean, allows?: Region): Promise<void> {
     const proposals = chains.map((i) => {
-      const [{guides, mixture}, {point}] = [otherHalf(i), particles[i]];
-      return mixture && jumping ? jump(point, mixture, rng) : step(point, guides, rng);
+      const [{others, mixture}, {point}] = [otherHalf(i), particles[i]];
+      return mixture && jumping
+        ? independence(point, mixture, rng)
+        : differentialEvolution(point, others, rng);
     });
-    const candidates = await evaluate(proposals.map(({point}) => point));
+    const candidates = await target(proposals.map(({point}) => point));
     chains.forEach((i, k) => {
       const gain = logTarget(candidates[k]) - logTarget(particles[i]) + proposals[k].logRatio;
       if (Math.log(rng.uniform()) < gain && (allows?.(candidates[k], i) ?? true)) {
         particles[i] = candidates[k];
-        memory[i] *= proposals[k].memory;
+        correlation[i] *= proposals[k].correlation;
       }
     });
   }
 
   const all = [...particles.keys()];
-  for (let done = 0; done < maxSweeps && average(memory) > forgetTo; done++) {
+  for (let done = 0; done < maxSweeps && average(correlation) > maxCorrelation; done++) {
     await sweep(all, done % 3 !== 1);
   }
 
@@ -90,10 +92,10 @@ export async function mix(
   const excess = (particle: Particle, i: number) =>
     logTarget(particle) - (otherHalf(i).mixture?.logProb(particle.point) ?? 0);
   const excesses = particles.map(excess);
-  const threshold = sorted(excesses)[Math.floor((1 - STRAGGLERS) * all.length)];
-  const stragglers = all.filter((i) => excesses[i] > threshold);
-  for (let done = 0; done < EXTRA_STEPS && stragglers.length > 0; done++) {
-    await sweep(stragglers, false, (particle, i) => excess(particle, i) > threshold);
+  const threshold = sorted(excesses)[Math.floor((1 - STUCK_SHARE) * all.length)];
+  const stuck = all.filter((i) => excesses[i] > threshold);
+  for (let done = 0; done < EXTRA_STEPS && stuck.length > 0; done++) {
+    await sweep(stuck, false, (particle, i) => excess(particle, i) > threshold);
   }
-  return average(memory);
+  return average(correlation);
 }

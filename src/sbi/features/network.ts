@@ -5,9 +5,9 @@ import {checkModel} from '../../tfjs/model/check-model';
 import {headsOf} from '../../layers/heads/gaussian-head';
 import {holding, StochasticLayer} from '../../layers/stochastic';
 import {layersOfKind} from '../../tfjs/model/walk';
-import {standardize, type Scale} from '../flows/scaler';
-import {sameShape} from '../input';
-import {sliceRows, type Matrix, type Matrix64} from '../network/matrix';
+import {standardize, type Scale} from '../data/scaler';
+import {sameShape} from '../data/input';
+import {sliceRows, type Table32, type Table64} from '../data/tables';
 
 /** A network as host data, so that a posterior holds no tensor and needs no `dispose`. */
 export interface NetworkState {
@@ -43,22 +43,22 @@ export function inputShapeOf(model: tfl.LayersModel, shape: number[]): number[] 
 }
 
 /** A row of features for each row of `x`. Of a Gaussian head's output, only the means are kept. */
-export function featuresOf(model: tfl.LayersModel, x: Matrix, shape: number[], training: boolean) {
-  const input = tf.tensor(x.values, [x.rows, ...inputShapeOf(model, shape)]);
+export function featuresOf(model: tfl.LayersModel, x: Table32, shape: number[], training: boolean) {
+  const input = tf.tensor(x.values, [x.shape[0], ...inputShapeOf(model, shape)]);
   const stochastic = training ? [] : layersOfKind(model, StochasticLayer);
   const run = () => model.apply(input, training ? {training} : {}) as tf.Tensor;
   const output = holding(stochastic, () => 'mean', run);
-  const rows = tf.reshape<tf.Rank.R2>(output, [x.rows, -1]);
+  const rows = tf.reshape<tf.Rank.R2>(output, [x.shape[0], -1]);
   const [head] = headsOf(model);
-  return head ? tf.slice(rows, [0, 0], [x.rows, head.dimensions]) : rows;
+  return head ? tf.slice(rows, [0, 0], [x.shape[0], head.dimensions]) : rows;
 }
 
-export function toHost(tensor: tf.Tensor2D): Matrix {
-  return {values: tensor.dataSync() as Float32Array, rows: tensor.shape[0], width: tensor.shape[1]};
+export function toHost(tensor: tf.Tensor2D): Table32 {
+  return {values: tensor.dataSync() as Float32Array, shape: tensor.shape};
 }
 
 /** The features without noise, in inference mode. */
-export function predictFeatures(model: tfl.LayersModel, x: Matrix, shape: number[]): Matrix {
+export function predictFeatures(model: tfl.LayersModel, x: Table32, shape: number[]): Table32 {
   const tensor = tf.tidy(() => featuresOf(model, x, shape, false));
   const features = toHost(tensor);
   tensor.dispose();
@@ -81,25 +81,25 @@ export async function freeze(model: tfl.LayersModel, scales?: Scale[]): Promise<
 /** Builds the network, runs it on each row of `x`, and disposes of it. */
 export async function applyFrozen(
   {modelTopology, weightSpecs, weightData, scales}: NetworkState,
-  x: Matrix64,
+  x: Table64,
   shape: number[],
   afterBatch?: (done: number) => Promise<void>,
-): Promise<Matrix64> {
+): Promise<Table64> {
   const artifacts = {modelTopology, weightSpecs, weightData: weightData.slice().buffer};
   const model = await tfl.loadLayersModel(tf.io.fromMemory(artifacts));
   try {
     let values: Float64Array | undefined;
-    for (let start = 0; start < x.rows; start += BATCH) {
+    for (let start = 0; start < x.shape[0]; start += BATCH) {
       const raw = sliceRows(x, start, start + BATCH);
       const batch = scales
         ? standardize(scales, raw)
         : {...raw, values: Float32Array.from(raw.values)};
       const features = predictFeatures(model, batch, shape);
-      values ??= new Float64Array(x.rows * features.width);
-      values.set(features.values, start * features.width);
-      await afterBatch?.(start + raw.rows);
+      values ??= new Float64Array(x.shape[0] * features.shape[1]);
+      values.set(features.values, start * features.shape[1]);
+      await afterBatch?.(start + raw.shape[0]);
     }
-    return {values: values!, rows: x.rows, width: values!.length / x.rows};
+    return {values: values!, shape: [x.shape[0], values!.length / x.shape[0]]};
   } finally {
     model.dispose();
   }

@@ -3,16 +3,16 @@ import {checkOptions, show} from '../../core/options';
 import {Reporter} from '../../core/progress';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
-import type {Pairs, SimulationData} from '../input';
-import {rowOf, sliceRows, type Matrix64} from '../network/matrix';
+import type {Pairs, SimulationData} from '../data/input';
+import {rowOf, sliceRows, type Table64} from '../data/tables';
 import type {Prior} from '../priors';
 import type {Support} from '../support';
 import {warner, type Warn, type WarningOptions} from '../../core/warnings';
-import {rangeOf} from './domain';
-import {Embedding} from './embedding';
-import {checkNetwork} from './network';
-import {NpePosterior} from './npe-posterior';
-import {fitObserver, type Observer} from './observer';
+import {rangeOf} from '../features/domain';
+import {Embedding} from '../features/embedding';
+import {checkNetwork} from '../features/network';
+import {NpePosterior} from '../posteriors/npe-posterior';
+import {fitExtractor, type FeatureExtractor} from '../features/extractor';
 import {readTrainingData, reportIgnored} from './training-data';
 
 export interface NpeOptions extends FlowOptions, WarningOptions {
@@ -25,16 +25,16 @@ export interface NpeOptions extends FlowOptions, WarningOptions {
   summary?: tfl.LayersModel;
 }
 
-function checkInside(theta: Matrix64, {box}: Support): void {
+function checkInside(theta: Table64, {box}: Support): void {
   const [low, high] = [Array.from(box.low), Array.from(box.high)];
   // A bound that has been through float32 may lie just outside.
   const nudge = (value: number) => (Number.isFinite(value) ? 1e-7 * Math.abs(value) : 0);
   const i = theta.values.findIndex((value, at) => {
-    const [from, to] = [low[at % theta.width], high[at % theta.width]];
+    const [from, to] = [low[at % theta.shape[1]], high[at % theta.shape[1]]];
     return value < from - nudge(from) || value > to + nudge(to);
   });
   if (i < 0) return;
-  const [row, j] = [Math.floor(i / theta.width), i % theta.width];
+  const [row, j] = [Math.floor(i / theta.shape[1]), i % theta.shape[1]];
   throw new Error(
     `npe: theta[${row}][${j}] is ${theta.values[i]}, outside the prior's ${show([low[j], high[j]])}. ` +
       'Give the prior that the simulations were drawn from.',
@@ -42,8 +42,8 @@ function checkInside(theta: Matrix64, {box}: Support): void {
 }
 
 /** The flow knows the support by `bounds` alone, so it would put draws beyond any other edge. */
-function checkBoundsDeclared(prior: Prior, theta: Matrix64, {box}: Support, warn: Warn): void {
-  const {low, high} = rangeOf(theta, theta.width);
+function checkBoundsDeclared(prior: Prior, theta: Table64, {box}: Support, warn: Warn): void {
+  const {low, high} = rangeOf(theta, theta.shape[1]);
   const first = Array.from(rowOf(theta, 0));
   const probes = low.flatMap((_, j) => {
     const margin = (high[j] - low[j]) / 2;
@@ -59,8 +59,8 @@ function checkBoundsDeclared(prior: Prior, theta: Matrix64, {box}: Support, warn
   );
 }
 
-function constantColumns(features: Matrix64): number[] {
-  const {low, high} = rangeOf(features, features.width);
+function constantColumns(features: Table64): number[] {
+  const {low, high} = rangeOf(features, features.shape[1]);
   return [...low.keys()].filter((j) => low[j] === high[j]);
 }
 
@@ -95,7 +95,7 @@ export async function npe(
   const warn = warner(where, options);
   const reporter = new Reporter(where, options);
   const {pairs, support} = await readTrainingData(where, prior, data, warn);
-  const settings = readFlowOptions(where, options, pairs.theta.rows);
+  const settings = readFlowOptions(where, options, pairs.theta.shape[0]);
   const {embedding, summary} = readNetworks(options, pairs);
   checkInside(pairs.theta, support);
   checkBoundsDeclared(prior, pairs.theta, support, warn);
@@ -103,8 +103,8 @@ export async function npe(
   const values = support.unconstrain(pairs.theta);
   const logJacobian = support.logJacobians(values).map((value) => -value);
   const job = {where, name: 'theta', values, logJacobian, settings, reporter};
-  const finish = (observer: Observer, fitted: Fitted, ignoredFeatures: number[]) => {
-    const report = {simulations: values.rows, failed: pairs.failed, ignoredFeatures};
+  const finish = (observer: FeatureExtractor, fitted: Fitted, ignoredFeatures: number[]) => {
+    const report = {simulations: values.shape[0], failed: pairs.failed, ignoredFeatures};
     const training = {...report, ...fitted.history};
     return new NpePosterior({
       bounds: support.bounds,
@@ -116,7 +116,7 @@ export async function npe(
 
   if (embedding) {
     // A network that cannot be copied should fail now, not after training.
-    await fitObserver(
+    await fitExtractor(
       where,
       {...pairs, x: sliceRows(pairs.x, 0, 2)},
       new Reporter(where, {}),
@@ -124,12 +124,12 @@ export async function npe(
     );
     const context = new Embedding(embedding, pairs.x, pairs.shape);
     const fitted = await fitDensity({...job, context});
-    const {observer} = await fitObserver(where, pairs, reporter, embedding, context.scales);
+    const {observer} = await fitExtractor(where, pairs, reporter, embedding, context.scales);
     return finish(observer, fitted, []);
   }
-  const {observer, features} = await fitObserver(where, pairs, reporter, summary);
+  const {observer, features} = await fitExtractor(where, pairs, reporter, summary);
   const ignored = constantColumns(features);
-  reportIgnored(where, ignored, features.width, 'constant', warn);
+  reportIgnored(where, ignored, features.shape[1], 'constant', warn);
   return finish(observer, await fitDensity({...job, context: features}), ignored);
 }
 

@@ -1,5 +1,5 @@
 import {average, sorted} from '../../core/math/statistics';
-import {columnOf, zeros, zeros64, type Matrix, type Matrix64} from '../network/matrix';
+import {columnOf, zeros32, zeros64, type Table32, type Table64} from './tables';
 
 /**
  * How one column is standardised: (u − mean) / std, where u is the value itself, or
@@ -54,18 +54,18 @@ function chooseSquash(values: Float64Array): Scale['squash'] {
 }
 
 /** One scale a column. Long tails, such as those of counts and rates, are drawn in unless `plain`. */
-export function fitScales(data: Matrix64, plain = false): Scale[] {
-  return Array.from({length: data.width}, (_, j) => {
+export function fitScales(data: Table64, plain = false): Scale[] {
+  return Array.from({length: data.shape[1]}, (_, j) => {
     const column = columnOf(data, j);
-    const stride = Math.ceil(data.rows / ROWS_TO_CHOOSE_BY);
+    const stride = Math.ceil(data.shape[0] / ROWS_TO_CHOOSE_BY);
     const squash = plain ? undefined : chooseSquash(column.filter((_, i) => i % stride === 0));
     return moments(column, squash);
   });
 }
 
 /** Column j is read with `scales[j % scales.length]`, so that an image needs one for each channel. */
-export function standardize(scales: readonly Scale[], data: Matrix64): Matrix {
-  const result = zeros(data.rows, data.width);
+export function standardize(scales: readonly Scale[], data: Table64): Table32 {
+  const result = zeros32(data.shape[0], data.shape[1]);
   for (let i = 0; i < data.values.length; i++) {
     const scale = scales[i % scales.length];
     if (scale.std === 0) continue;
@@ -78,8 +78,8 @@ export function standardize(scales: readonly Scale[], data: Matrix64): Matrix {
 /** sinh overflows a little beyond this. */
 const MAX_SQUASHED = 300;
 
-export function restore(scales: readonly Scale[], data: Matrix): Matrix64 {
-  const result = zeros64(data.rows, data.width);
+export function restore(scales: readonly Scale[], data: Table32): Table64 {
+  const result = zeros64(data.shape[0], data.shape[1]);
   for (let i = 0; i < data.values.length; i++) {
     const {mean, std, squash} = scales[i % scales.length];
     const u = mean + std * data.values[i];

@@ -3,20 +3,20 @@ import type {Reporter} from '../../core/progress';
 import {dot, solveLower} from '../../core/math/linalg';
 import {sampleMoments} from '../../core/math/statistics';
 import {MAX_DIMENSIONS} from '../flows/fit';
-import type {SimulationData} from '../input';
-import {toRows, withoutColumns, type Matrix64} from '../network/matrix';
+import type {SimulationData} from '../data/input';
+import {toRows, withoutColumns, type Table64} from '../data/tables';
 import type {Prior} from '../priors';
 import type {Warn} from '../../core/warnings';
-import {rangeOf} from './domain';
-import {checkNetwork} from './network';
-import {fitObserver} from './observer';
+import {rangeOf} from '../features/domain';
+import {checkNetwork} from '../features/network';
+import {fitExtractor} from '../features/extractor';
 import {readTrainingData, reportIgnored} from './training-data';
 
 /** A column is redundant if earlier ones leave less of its variance than float32 rounding would. */
 const REDUNDANT_BELOW = 1e-11;
 
 /** The columns that are constant, or linear in earlier ones. With them there is no density. */
-function redundantColumns(features: Matrix64): number[] {
+function redundantColumns(features: Table64): number[] {
   const {covariance} = sampleMoments(toRows(features));
   const kept: number[] = [];
   const factor: number[][] = [];
@@ -45,16 +45,16 @@ export async function readLikelihoodData(
   const {theta, failed, shape} = pairs;
   const model = summary == null ? undefined : checkNetwork(where, 'summary', summary, shape);
   const checkWidth = (width: number) => {
-    if (width <= MAX_DIMENSIONS && 2 * width <= theta.rows) return;
+    if (width <= MAX_DIMENSIONS && 2 * width <= theta.shape[0]) return;
     throw new Error(
       `${where}: a likelihood describes at most ${MAX_DIMENSIONS} features, with two simulations ` +
-        `or more for each, but there are ${width} features and ${theta.rows} simulations. ` +
+        `or more for each, but there are ${width} features and ${theta.shape[0]} simulations. ` +
         'Give a `summary` network, or use npe with an `embedding`.',
     );
   };
-  if (!model) checkWidth(pairs.x.width);
-  const {observer, features} = await fitObserver(where, pairs, reporter, model);
-  checkWidth(features.width);
+  if (!model) checkWidth(pairs.x.shape[1]);
+  const {observer, features} = await fitExtractor(where, pairs, reporter, model);
+  checkWidth(features.shape[1]);
   if (failed > 0) {
     warn(
       `${failed} failed simulations are missing from the data. If failing depends on theta, the ` +
@@ -62,11 +62,17 @@ export async function readLikelihoodData(
     );
   }
   const ignoredFeatures = redundantColumns(features);
-  reportIgnored(where, ignoredFeatures, features.width, 'constant or linear in the others', warn);
+  reportIgnored(
+    where,
+    ignoredFeatures,
+    features.shape[1],
+    'constant or linear in the others',
+    warn,
+  );
   return {
     theta,
     values: withoutColumns(features, ignoredFeatures),
-    state: {observer, simulated: rangeOf(theta, theta.width)},
-    report: {simulations: theta.rows, failed, ignoredFeatures},
+    state: {observer, simulated: rangeOf(theta, theta.shape[1])},
+    report: {simulations: theta.shape[0], failed, ignoredFeatures},
   };
 }

@@ -1,0 +1,81 @@
+// Operations on tables of shape [rows, width].
+import type {Table} from '../../core/data';
+
+export type Table32 = Table<Float32Array>;
+export type Table64 = Table<Float64Array>;
+
+export function zeros32(rows: number, width: number): Table32 {
+  return {values: new Float32Array(rows * width), shape: [rows, width]};
+}
+
+export function zeros64(rows: number, width: number): Table64 {
+  return {values: new Float64Array(rows * width), shape: [rows, width]};
+}
+
+export function rowOf<T extends Table>({values, shape: [, width]}: T, row: number): T['values'] {
+  return values.subarray(row * width, (row + 1) * width);
+}
+
+export function columnOf({values, shape: [rows, width]}: Table, column: number): Float64Array {
+  const picked = new Float64Array(rows);
+  for (let row = 0; row < rows; row++) picked[row] = values[row * width + column];
+  return picked;
+}
+
+export function withoutColumns(table: Table64, ignored: readonly number[]): Table64 {
+  const [[rows, width], skip] = [table.shape, new Set(ignored)];
+  const values = table.values.filter((_, i) => !skip.has(i % width));
+  return {values, shape: [rows, width - skip.size]};
+}
+
+export function fromRows(rows: readonly ArrayLike<number>[]): Table64 {
+  const table = zeros64(rows.length, rows[0].length);
+  rows.forEach((row, i) => table.values.set(row, i * row.length));
+  return table;
+}
+
+export function toRows(table: Table): number[][] {
+  return Array.from({length: table.shape[0]}, (_, row) => Array.from(rowOf(table, row)));
+}
+
+/** The given rows, in the given order. */
+export function pickRows<T extends Table>(table: T, rows: ArrayLike<number>): T {
+  const [{values}, [, width]] = [table, table.shape];
+  const picked = (values instanceof Float32Array ? zeros32 : zeros64)(rows.length, width);
+  for (let i = 0; i < rows.length; i++) {
+    const from = rows[i] * width;
+    for (let j = 0; j < width; j++) picked.values[i * width + j] = values[from + j];
+  }
+  return picked as T;
+}
+
+/** Rows `start` up to `end`, or up to the last. It shares the table's memory. */
+export function sliceRows<T extends Table>({values, shape}: T, start: number, end: number): T {
+  const [stop, width] = [Math.min(end, shape[0]), shape[1]];
+  return {values: values.subarray(start * width, stop * width), shape: [stop - start, width]} as T;
+}
+
+/** A table of one row stands for that row repeated. */
+export function broadcast<T extends Table>(table: T, rows: number): T {
+  return table.shape[0] === rows ? table : pickRows(table, new Int32Array(rows));
+}
+
+export function sideBySide(left: Table32, right: Table32): Table32 {
+  const [[rows, leftWidth], [, rightWidth]] = [left.shape, right.shape];
+  const joined = zeros32(rows, leftWidth + rightWidth);
+  const {values} = joined;
+  for (let row = 0, at = 0; row < rows; row++) {
+    for (let j = 0; j < leftWidth; j++) values[at++] = left.values[row * leftWidth + j];
+    for (let j = 0; j < rightWidth; j++) values[at++] = right.values[row * rightWidth + j];
+  }
+  return joined;
+}
+
+/** Adds to `total` as many columns of `source` as it has, from column `start` on. */
+export function addColumns(total: Table32, source: Table32, start: number): void {
+  const [{values}, [rows, width]] = [total, total.shape];
+  for (let row = 0; row < rows; row++) {
+    const from = row * source.shape[1] + start;
+    for (let j = 0; j < width; j++) values[row * width + j] += source.values[from + j];
+  }
+}
