@@ -1,5 +1,5 @@
-export {advi, type AdviOptions, type Approximation} from './advi';
+export {advi, type AdviOptions, type Approximation} from './vi/advi';
 export type {Bound} from '../core/parameters';
-export type {ChainReport, Chains} from './report';
-export {hmc, nuts, type HmcOptions, type NutsOptions} from './samplers';
+export type {ChainReport, Chains} from './mcmc/report';
+export {hmc, nuts, type HmcOptions, type NutsOptions} from './mcmc/samplers';
 export type {BatchedTarget, DifferentiatedTarget, Target} from './target';

@@ -1,11 +1,15 @@
-export {bandPlot, type BandOptions} from './band';
-export {historyPlot, type HistoryOptions} from './history';
-export {linePlot, type Curve, type LineOptions} from './line';
-export type {DerivedParameter} from './parameters';
-export type {GaussianPosterior, Posterior, SampledPosterior} from './posterior';
-export {predictionPlot, type PredictionPlotOptions} from './prediction';
-export {rankPlot, type RankOptions} from './rank';
-export {reliabilityPlot, type ReliabilityCurve, type ReliabilityOptions} from './reliability';
-export {marginalIntervals, marginalTable} from './table';
-export type {Interval, IntervalOptions, TableOptions} from './table';
-export {trianglePlot, type TriangleOptions} from './triangle';
+export {bandPlot, type BandOptions} from './figures/band';
+export {historyPlot, type HistoryOptions} from './figures/history';
+export {linePlot, type Curve, type LineOptions} from './figures/line';
+export type {DerivedParameter} from './input/comparison';
+export type {GaussianPosterior, Posterior, SampledPosterior} from './input/posterior';
+export {predictionPlot, type PredictionPlotOptions} from './figures/prediction';
+export {rankPlot, type RankOptions} from './figures/rank';
+export {
+  reliabilityPlot,
+  type ReliabilityCurve,
+  type ReliabilityOptions,
+} from './figures/reliability';
+export {marginalIntervals, marginalTable} from './figures/table';
+export type {Interval, IntervalOptions, TableOptions} from './figures/table';
+export {trianglePlot, type TriangleOptions} from './figures/triangle';

@@ -1,6 +1,7 @@
 import {extent} from 'd3-array';
+import type {Range} from '../core/parameters';
 
-export type Range = readonly [low: number, high: number];
+export type {Range};
 
 /** Whether the ends differ by no more than rounding. */
 export function isPoint([low, high]: Range): boolean {

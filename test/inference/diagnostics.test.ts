@@ -1,4 +1,4 @@
-import {bulkEss, rHat, tailEss} from '../../src/inference/diagnostics';
+import {bulkEss, rHat, tailEss} from '../../src/inference/mcmc/diagnostics';
 import {expectClose} from '../support/close';
 
 /** Four AR(1) chains driven by MINSTD, which is easy to repeat in Python. */

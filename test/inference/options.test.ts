@@ -1,5 +1,5 @@
 import {nuts} from 'tfjs-bayes/inference';
-import {windowLengths} from '../../src/inference/warmup';
+import {windowLengths} from '../../src/inference/mcmc/warmup';
 import {binomial, gaussian} from './targets';
 
 const unit = gaussian([0], [1]);

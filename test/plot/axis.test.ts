@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import {makeAxis} from '../../src/plot/axis';
-import {widthOf} from '../../src/plot/text';
+import {makeAxis} from '../../src/plot/svg/axis';
+import {widthOf} from '../../src/plot/svg/text';
 
 const axisOf = (range, more = {}) =>
-  makeAxis({range, label: 'A', abutting: true, ...more}, 150, 'x');
+  makeAxis({range, label: 'A', hasNeighbors: true, ...more}, 150, 'x');
 const read = (text) => Number(text.replaceAll('−', '-').replace(/×10\^\{(.*)\}/, 'e$1'));
 
 test.each([
@@ -38,7 +38,7 @@ test('at any scale and offset, ticks read back as their values and do not collid
 
 test('epochs get whole ticks, and a logarithmic axis gets decades', () => {
   const texts = (axis) => axis.ticks.map((tick) => tick.text).filter(Boolean);
-  expect(texts(axisOf([0, 2.5], {kind: 'integer', abutting: false}))).toEqual(['0', '1', '2']);
+  expect(texts(axisOf([0, 2.5], {kind: 'integer', hasNeighbors: false}))).toEqual(['0', '1', '2']);
   expect(texts(axisOf([5e-10, 2e-6], {kind: 'log'}))).toEqual([
     '10^{−9}',
     '10^{−8}',

@@ -1,6 +1,6 @@
-import {marginalCurve} from '../../src/plot/marginal-curve';
-import {readPosteriors} from '../../src/plot/posterior';
-import {credibleRegions} from '../../src/plot/regions';
+import {marginalCurve} from '../../src/plot/density/marginal-curve';
+import {readPosteriors} from '../../src/plot/input/posterior';
+import {credibleRegions} from '../../src/plot/density/regions';
 import {expectClose} from '../support/close';
 import {draws, massInside} from './support';
 

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import {buildSync} from 'esbuild';
 import * as plot from 'tfjs-bayes/plot';
-import {binomialQuantile} from '../../src/plot/rank';
+import {binomialQuantile} from '../../src/plot/figures/rank';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 import {BLUE, draws, expectWellFormed, pathsOf, textsOf} from './support';

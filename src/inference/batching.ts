@@ -1,0 +1,75 @@
+import type {Reporter, Progress} from '../core/progress';
+import type {Bijection} from './bounds';
+import type {BatchDensity} from './target';
+
+/** A place in the unbounded space where samplers move, with the density there. */
+export interface Point {
+  position: Float64Array;
+  /** The log density of `position`, Jacobian included; −∞ if it or its gradient is not finite. */
+  value: number;
+  gradient: Float64Array;
+  /** The same place in the user's units, and what the target gave for it. */
+  theta: Float64Array;
+  logDensity: number;
+}
+
+/**
+ * A computation that yields each position at which it needs the density, and is resumed with the
+ * answer. Written this way, any number of chains share one batched call without waiting for one
+ * another's trajectories to end.
+ */
+export type Task<Result> = Generator<Float64Array, Result, Point>;
+
+interface Space {
+  density: BatchDensity;
+  bijection: Bijection;
+}
+
+const MILLISECONDS_PER_REPORT = 50;
+
+async function evaluate({density, bijection}: Space, positions: Float64Array[]): Promise<Point[]> {
+  const size = positions[0].length;
+  const thetas = positions.map((position) => bijection.constrain(position));
+  const points = new Float64Array(positions.length * size);
+  thetas.forEach((theta, row) => points.set(theta, row * size));
+  const {values, gradients} = await density(points, positions.length);
+  return positions.map((position, row) => {
+    const gradient = new Float64Array(size);
+    for (let i = 0; i < size; i++) gradient[i] = gradients[row * size + i];
+    bijection.pullBack(position, gradient);
+    let value = values[row] + bijection.logJacobian(position);
+    let total = value;
+    for (let i = 0; i < size; i++) total += gradient[i] + position[i];
+    if (!Number.isFinite(total)) value = -Infinity;
+    return {position, value, gradient, theta: thetas[row], logDensity: values[row]};
+  });
+}
+
+/**
+ * Runs tasks side by side, with one call of the density for every round of requests.
+ *
+ * @param progress is advanced by the tasks, and reported from here.
+ */
+export async function runBatched<Result>(
+  space: Space,
+  tasks: Task<Result>[],
+  reporter: Reporter,
+  progress: Progress,
+): Promise<{results: Result[]; evaluations: number}> {
+  const states = tasks.map((task) => task.next());
+  let evaluations = 0;
+  let reported = {done: -1, at: 0};
+  for (;;) {
+    if (progress.done !== reported.done || Date.now() - reported.at > MILLISECONDS_PER_REPORT) {
+      await reporter.report({...progress});
+      reported = {done: progress.done, at: Date.now()};
+    }
+    const waiting = [...states.keys()].filter((i) => !states[i].done);
+    if (waiting.length === 0) break;
+    const positions = waiting.map((i) => states[i].value as Float64Array);
+    const points = await evaluate(space, positions);
+    waiting.forEach((i, row) => (states[i] = tasks[i].next(points[row])));
+    evaluations += waiting.length;
+  }
+  return {results: states.map((state) => state.value as Result), evaluations};
+}

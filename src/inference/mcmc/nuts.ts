@@ -1,0 +1,117 @@
+import {dot} from '../../core/math/linalg';
+import {logSumExp} from '../../core/math/special';
+import type {Rng} from '../../core/random/rng';
+import {addScaled} from '../factor';
+import {acceptanceProbability, init, leapfrog, MAX_ENERGY_ERROR} from './hamiltonian';
+import {sampleMomentum, type PhasePoint, type Sampler, type State} from './hamiltonian';
+import type {Point, Task} from '../batching';
+
+/** A stretch of trajectory, which grows at its `last` end. */
+interface Tree {
+  first: PhasePoint;
+  last: PhasePoint;
+  momentumSum: Float64Array;
+  /** ln Σ exp(−energy error) over the stretch. */
+  logWeight: number;
+  proposal: Point;
+}
+
+/** What the subtrees of one transition share and add to. */
+interface Trajectory {
+  state: State;
+  rng: Rng;
+  start: PhasePoint;
+  leaves: number;
+  acceptanceSum: number;
+  divergent: boolean;
+}
+
+function leaf(phase: PhasePoint, logWeight: number): Tree {
+  return {
+    first: phase,
+    last: phase,
+    momentumSum: phase.momentum,
+    logWeight,
+    proposal: phase.point,
+  };
+}
+
+function merge(old: Tree, added: Tree, proposal: Point): Tree {
+  return {
+    first: old.first,
+    last: added.last,
+    momentumSum: addScaled(old.momentumSum, 1, added.momentumSum),
+    logWeight: logSumExp([old.logWeight, added.logWeight]),
+    proposal,
+  };
+}
+
+function isUTurn(momentumSum: Float64Array, a: PhasePoint, b: PhasePoint): boolean {
+  return !(dot(momentumSum, a.momentum) > 0 && dot(momentumSum, b.momentum) > 0);
+}
+
+/** Where the density is flat, or changes by less than its rounding, no U-turn would ever come. */
+function isFlat({point: a}: PhasePoint, {point: b}: PhasePoint): boolean {
+  return a.value === b.value && a.gradient.every((slope, i) => slope === b.gradient[i]);
+}
+
+/** The generalised U-turn test, on the whole tree and also where its two halves meet. */
+function shouldStop(whole: Tree, old: Tree, added: Tree): boolean {
+  if (isUTurn(whole.momentumSum, whole.first, whole.last)) return true;
+  if (isFlat(whole.first, whole.last)) return true;
+  if (old.first === old.last) return false;
+  return (
+    isUTurn(addScaled(old.momentumSum, 1, added.first.momentum), old.first, added.first) ||
+    isUTurn(addScaled(added.momentumSum, 1, old.last.momentum), old.last, added.last)
+  );
+}
+
+/** The 2^depth steps after `from`, or undefined if they diverge or turn back. */
+function* buildTree(
+  path: Trajectory,
+  from: PhasePoint,
+  sign: number,
+  depth: number,
+): Task<Tree | undefined> {
+  if (depth === 0) {
+    const phase = yield* leapfrog(from, sign * path.state.stepSize, path.state.factor);
+    const error = phase.energy - path.start.energy;
+    path.leaves++;
+    path.acceptanceSum += acceptanceProbability(path.start, phase);
+    path.divergent = !(error <= MAX_ENERGY_ERROR);
+    return path.divergent ? undefined : leaf(phase, -error);
+  }
+  const old = yield* buildTree(path, from, sign, depth - 1);
+  const added = old && (yield* buildTree(path, old.last, sign, depth - 1));
+  if (!old || !added) return undefined;
+  const share = 1 / (1 + Math.exp(old.logWeight - added.logWeight));
+  const whole = merge(old, added, (path.rng.uniform() < share ? added : old).proposal);
+  return shouldStop(whole, old, added) ? undefined : whole;
+}
+
+/** The No-U-Turn sampler (Hoffman and Gelman 2014), in its multinomial form (Betancourt 2017). */
+export function nutsSampler(maxDepth: number): Sampler {
+  const step: Sampler['step'] = function* (state, rng) {
+    const start = sampleMomentum(state.point, state.factor, rng);
+    const path = {state, rng, start, leaves: 0, acceptanceSum: 0, divergent: false};
+    let tree = leaf(start, 0);
+    let depth = 0;
+    for (let sign = 1; depth < maxDepth; depth++) {
+      if (rng.uniform() < 0.5) {
+        sign = -sign;
+        tree = {...tree, first: tree.last, last: tree.first};
+      }
+      const old = tree;
+      const added = yield* buildTree(path, old.last, sign, depth);
+      if (!added) break;
+      // Favouring the new half carries the chain further, and is still reversible.
+      const moves = rng.uniform() < Math.exp(added.logWeight - old.logWeight);
+      tree = merge(old, added, (moves ? added : old).proposal);
+      if (shouldStop(tree, old, added)) break;
+    }
+    const acceptance = path.acceptanceSum / path.leaves;
+    const info = {acceptance, divergent: path.divergent, hitMaxDepth: depth === maxDepth};
+    return {state: {...state, point: tree.proposal}, info};
+  };
+  return {init, step};
+}

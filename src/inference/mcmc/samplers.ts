@@ -1,0 +1,43 @@
+import {checkCount, checkOptions} from '../../core/options';
+import {runChains, SAMPLER_OPTIONS, type SamplerOptions} from './chains';
+import {hmcSampler} from './hmc';
+import {nutsSampler} from './nuts';
+import type {Chains} from './report';
+import {readTarget, type Target} from '../target';
+
+export interface NutsOptions extends SamplerOptions {
+  /** A trajectory has fewer than 2^maxDepth leapfrog steps. Default: 10. */
+  maxDepth?: number;
+}
+
+export interface HmcOptions extends SamplerOptions {
+  /** Leapfrog steps per transition. Default: 16. */
+  steps?: number;
+}
+
+/**
+ * Samples a log density with the No-U-Turn sampler: Hamiltonian Monte Carlo whose trajectories
+ * double until they turn back (Hoffman and Gelman 2014; multinomial form, Betancourt 2017).
+ *
+ * Warm-up tunes each chain's step size and mass matrix, so parameters stay in their own units.
+ * Read `warnings` before you trust the samples.
+ *
+ * @example
+ * const logDensity = (theta) => tf.mul(-0.5, tf.sum(tf.square(theta)));
+ * const {samples, rHat, warnings} = await nuts(logDensity, {initial: [0, 0], seed: 1});
+ */
+export async function nuts(target: Target, options: NutsOptions): Promise<Chains> {
+  checkOptions('nuts', options, [...SAMPLER_OPTIONS, 'maxDepth']);
+  const maxDepth = checkCount('nuts', 'maxDepth', options.maxDepth ?? 10);
+  return runChains('nuts', readTarget('nuts', target), nutsSampler(maxDepth), options);
+}
+
+/**
+ * Samples a log density with Hamiltonian Monte Carlo (Neal 2011): `steps` leapfrog steps, then a
+ * Metropolis test. It is tuned and reported like `nuts`, and has a fixed cost per draw.
+ */
+export async function hmc(target: Target, options: HmcOptions): Promise<Chains> {
+  checkOptions('hmc', options, [...SAMPLER_OPTIONS, 'steps']);
+  const steps = checkCount('hmc', 'steps', options.steps ?? 16);
+  return runChains('hmc', readTarget('hmc', target), hmcSampler(steps), options);
+}

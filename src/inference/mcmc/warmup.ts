@@ -1,0 +1,67 @@
+import type {Progress} from '../../core/progress';
+import type {Rng} from '../../core/random/rng';
+import {diagonalFactor} from '../factor';
+import type {Sampler, State} from './hamiltonian';
+import type {Point, Task} from '../batching';
+import {estimateDenseFactor, estimateScales} from './mass-matrix';
+import type {Start} from '../initial-point';
+import {DualAveraging} from './step-size';
+
+export interface Warmup {
+  sampler: Sampler;
+  warmup: number;
+  targetAcceptance: number;
+  massMatrix?: 'diagonal' | 'dense';
+}
+
+const FIRST_WINDOW = 10;
+const LAST_SHARE = 0.15;
+
+/**
+ * The lengths of the windows of a warm-up. They double, and each ends in a new mass matrix, but
+ * for the last, which tunes only the step size.
+ */
+export function windowLengths(warmup: number): number[] {
+  const last = Math.max(FIRST_WINDOW, Math.round(LAST_SHARE * warmup));
+  if (warmup < FIRST_WINDOW + last) return [warmup];
+  const lengths = [];
+  for (let left = warmup - last, length = FIRST_WINDOW; left > 0; length *= 2) {
+    // A remainder too short for the next window joins this one.
+    const taken = left < 3 * length ? left : length;
+    lengths.push(taken);
+    left -= taken;
+  }
+  return [...lengths, last];
+}
+
+/** Carries a chain to the typical set, and tunes its step size and mass matrix on the way. */
+export function* warmUp(
+  start: Start,
+  settings: Warmup,
+  rng: Rng,
+  progress: Pick<Progress, 'done'>,
+): Task<Start & {state: State}> {
+  const {sampler, massMatrix} = settings;
+  let {scales} = start;
+  let state = {point: start.point, stepSize: 1, factor: diagonalFactor(scales)};
+  let window: Point[] = [];
+  for (const length of windowLengths(settings.warmup)) {
+    let {factor} = state;
+    if (window.length > 0) {
+      scales = estimateScales(window, scales);
+      // Fewer draws than dimensions say little about correlations.
+      const isDense = massMatrix === 'dense' && window.length > scales.length;
+      factor = (isDense && estimateDenseFactor(window, scales)) || diagonalFactor(scales);
+      window = [];
+    }
+    state = yield* sampler.init(state.point, factor, rng);
+    const averaging = new DualAveraging(state.stepSize, settings.targetAcceptance);
+    for (let left = length; left > 0; left--, progress.done++) {
+      const next = yield* sampler.step(state, rng);
+      state = {...next.state, stepSize: averaging.update(next.info.acceptance)};
+      window.push(state.point);
+    }
+    state.stepSize = averaging.average;
+  }
+  return {state, point: state.point, scales};
+}

@@ -1,0 +1,164 @@
+import {range} from 'd3-array';
+import type {Data} from '../../core/data';
+import {checkChoice, checkCount, checkOptions, numberCheck, refuse} from '../../core/options';
+import {CONTROLS, Reporter, type Controls, type Progress} from '../../core/progress';
+import {dot} from '../../core/math/linalg';
+import {normalPdf} from '../../core/math/special';
+import {average, sampleMoments} from '../../core/math/statistics';
+import {Rng} from '../../core/random/rng';
+import {resolveSeed} from '../../core/random/seed';
+import type {Bound} from '../../core/parameters';
+import type {Bijection} from '../bounds';
+import {runBatched, type Task} from '../batching';
+import {checkResultSize, evaluateInitial, readInitial, type Start} from '../initial-point';
+import {readTarget, type Target} from '../target';
+import {nutsSampler} from '../mcmc/nuts';
+import {warmUp} from '../mcmc/warmup';
+import {hasConverged, init, step, type ElboState} from './elbo';
+import type {VariationalGaussian} from './gaussian';
+
+export interface AdviOptions extends Controls {
+  /** A point `[D]` with a finite density. */
+  initial: Data;
+  /** `[low, high]` or `null` for each parameter. The target never sees a point outside. */
+  bounds?: readonly Bound[];
+  /** `'fullRank'` also fits correlations, for up to 1,000 parameters. Default: `'meanField'`. */
+  method?: 'meanField' | 'fullRank';
+  /** Optimisation steps, of two gradients each. Default: 2000. */
+  steps?: number;
+  /** The size of the first steps, in standard deviations of the fit; below 1. Default: 0.1. */
+  learningRate?: number;
+  /** Draws to return. Default: 1000. */
+  samples?: number;
+  seed?: number;
+}
+
+/** A fitted approximation, in the user's units. Plain data. */
+export interface Approximation {
+  /** [samples][D], independent draws. */
+  samples: number[][];
+  /** [D] */
+  mean: number[];
+  std: number[];
+  /** [D][D], for `'fullRank'`. With bounds it is estimated from draws. */
+  covariance?: number[][];
+  /** A lower bound on ln ∫ exp(target), in nats: the mean of the last quarter of `elboTrace`. */
+  elbo: number;
+  /** A noisy estimate from each step. */
+  elboTrace: number[];
+  /** Whether the ELBO had stopped rising. It does not say that the fit is close. */
+  converged: boolean;
+  /** What looks wrong and what to try. Empty after a healthy run. */
+  warnings: string[];
+}
+
+const OPTIONS = ['initial', 'bounds', 'method', 'steps', 'learningRate', 'samples', 'seed'];
+const MAX_FULL_RANK_DIMENSIONS = 1000;
+const MAX_WARMUPS = 30;
+const COVARIANCE_DRAWS = 4000;
+const GIVE_BOUNDS = 'Give bounds for parameters with a limited range.';
+const checkLearningRate = numberCheck('in (0, 1)', (rate) => rate > 0 && rate < 1);
+
+// The trapezoid rule for expectations under a unit Gaussian.
+const NODES = range(-10, 10.1, 0.25);
+const WEIGHTS = NODES.map((z) => 0.25 * normalPdf(z));
+
+function marginal(gaussian: VariationalGaussian, bijection: Bijection, i: number) {
+  const [centre, width] = [gaussian.mean[i], Math.sqrt(gaussian.covariance(i, i))];
+  const values = NODES.map((z) => bijection.constrainOne(i, centre + width * z));
+  const mean = dot(WEIGHTS, values);
+  const squares = values.map((value) => (value - mean) ** 2);
+  return {mean, std: Math.sqrt(dot(WEIGHTS, squares))};
+}
+
+/**
+ * Finds a place and scales to start from, by short NUTS warm-ups. Gradient ascent crawls over a
+ * distance of many standard deviations, and the mode can be far from the mass.
+ */
+function* findTypicalSet(start: Start, rng: Rng): Task<Start> {
+  const settings = {sampler: nutsSampler(5), warmup: 30, targetAcceptance: 0.8};
+  // Within the typical set the log density varies by about √(D/2).
+  const noise = 5 + 3 * Math.sqrt(start.scales.length);
+  for (let round = 0, rise = Infinity; round < MAX_WARMUPS && rise > noise; round++) {
+    const next = yield* warmUp(start, settings, rng, {done: 0});
+    rise = next.point.value - start.point.value;
+    start = next;
+  }
+  return start;
+}
+
+function describe(gaussian: VariationalGaussian, bijection: Bijection, count: number, rng: Rng) {
+  const draw = () =>
+    Array.from(bijection.constrain(gaussian.at(gaussian.mean.map(() => rng.normal()))));
+  const marginals = range(gaussian.mean.length).map((i) => marginal(gaussian, bijection, i));
+  const summary = {
+    samples: range(count).map(draw),
+    mean: marginals.map(({mean}) => mean),
+    std: marginals.map(({std}) => std),
+  };
+  if (!gaussian.isFullRank) return summary;
+  const covariance =
+    bijection.bounded.length > 0
+      ? sampleMoments(range(COVARIANCE_DRAWS).map(draw)).covariance
+      : marginals.map((_, i) => marginals.map((_, j) => gaussian.covariance(i, j)));
+  return {...summary, covariance};
+}
+
+/**
+ * Automatic differentiation variational inference (Kucukelbir et al. 2017): fits a Gaussian q to a
+ * log density by maximising ELBO = E_q[ln p(θ) − ln q(θ)]. Bounded parameters are Gaussian in their
+ * logit or logarithm.
+ *
+ * `'meanField'` understates the widths of correlated parameters. Neither method sees a second mode.
+ *
+ * @example
+ * const {mean, covariance} = await advi(logDensity, {initial: [0, 0], method: 'fullRank', seed: 1});
+ */
+export async function advi(target: Target, options: AdviOptions): Promise<Approximation> {
+  const where = 'advi';
+  const density = readTarget(where, target);
+  checkOptions(where, options, [...OPTIONS, ...CONTROLS]);
+  const {method = 'meanField', steps = 2000, learningRate = 0.1, samples = 1000} = options;
+  const isFullRank = checkChoice(where, 'method', method, ['meanField', 'fullRank']) === 'fullRank';
+  checkCount(where, 'steps', steps);
+  checkLearningRate(where, 'learningRate', learningRate);
+  const {bijection, positions, isShared} = readInitial(where, options.initial, options.bounds);
+  if (!isShared) refuse(where, 'initial', 'one point, [D]', options.initial);
+  const size = positions[0].length;
+  if (isFullRank && size > MAX_FULL_RANK_DIMENSIONS) {
+    refuse(where, 'method', `'meanField' beyond ${MAX_FULL_RANK_DIMENSIONS} parameters`, method);
+  }
+  checkResultSize(where, 'samples × parameters', checkCount(where, 'samples', samples) * size);
+  const rng = new Rng(resolveSeed(where, options.seed), where);
+  const reporter = new Reporter(where, options);
+  const progress: Progress = {stage: 'optimising', done: 0, total: steps};
+
+  function* run(): Task<ElboState> {
+    const start = yield* evaluateInitial(where, 'initial', positions[0], rng);
+    const state = init(yield* findTypicalSet(start, rng), isFullRank);
+    for (; progress.done < steps; progress.done++) {
+      yield* step(state, {...progress, learningRate}, rng);
+      const elbo = state.elboTrace.at(-1);
+      if (elbo !== undefined) progress.logs = {elbo};
+    }
+    return state;
+  }
+
+  const [state] = (await runBatched({density, bijection}, [run()], reporter, progress)).results;
+  const {averaged: gaussian, elboTrace} = state;
+  const skipped = `${steps - elboTrace.length} of ${steps} steps met a density that is not finite and were skipped`;
+  if (elboTrace.length < steps / 2) throw new Error(`${where}: ${skipped}. ${GIVE_BOUNDS}`);
+  const summary = describe(gaussian, bijection, samples, rng);
+  if (!summary.std.every(Number.isFinite)) {
+    throw new Error(
+      `${where}: the fit grew without limit. Check that the density is normalisable.`,
+    );
+  }
+  const elbo = average(elboTrace.slice(Math.floor(0.75 * elboTrace.length)));
+  const converged = hasConverged(state);
+  const warnings = [];
+  if (elboTrace.length < steps)
+    warnings.push(`${skipped}, so the fit may be biased. ${GIVE_BOUNDS}`);
+  if (!converged) warnings.push('The ELBO was still rising. Raise steps.');
+  return {...summary, elbo, elboTrace, converged, warnings};
+}
