@@ -1,15 +1,9 @@
 import {defineConfig} from 'tsup';
+import {bundleStdlib} from './scripts/bundle-stdlib';
 import {buildScriptTag} from './scripts/script-tag';
 
-// d3 ships ES modules only, which the CommonJS build could not load everywhere. The four functions
-// from @stdlib would install over 200 packages.
-const BUNDLED = [/^d3-/, 'internmap', /^@stdlib\//];
-
-/** Lets an app's bundler drop the bundled CommonJS modules that the app does not use. */
-const markPure = (code: string) =>
-  code
-    .replace(/^(var require_\w+ = )(__commonJS\()/gm, '$1/* @__PURE__ */ $2')
-    .replace(/^(var import_\w+ = )(__toESM\()/gm, '$1/* @__PURE__ */ $2/* @__PURE__ */ ');
+// d3 ships ES modules only, which the CommonJS build could not load everywhere, so it is bundled.
+const BUNDLED = [/^d3-/, 'internmap'];
 
 export default defineConfig({
   entry: {
@@ -27,6 +21,6 @@ export default defineConfig({
   clean: true,
   target: 'es2022',
   noExternal: BUNDLED,
-  plugins: [{name: 'mark-pure', renderChunk: (code) => ({code: markPure(code)})}],
+  esbuildPlugins: [bundleStdlib],
   onSuccess: buildScriptTag,
 });

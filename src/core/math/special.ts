@@ -1,8 +1,6 @@
-import chiSquareCdfOf from '@stdlib/stats-base-dists-chisquare-cdf';
-import chiSquareQuantileOf from '@stdlib/stats-base-dists-chisquare-quantile';
-import fQuantileOf from '@stdlib/stats-base-dists-f-quantile';
-import normalQuantileOf from '@stdlib/stats-base-dists-normal-quantile';
 import {upperGamma} from './gamma';
+
+export {chiSquareCdf, chiSquareQuantile, fQuantile, normalQuantile} from './stdlib';
 
 export const LOG_TWO_PI = Math.log(2 * Math.PI);
 
@@ -21,24 +19,6 @@ export function normalCdf(z: number): number {
   }
   const tail = upperGamma(0.5, (z * z) / 2) / 2;
   return z < 0 ? tail : 1 - tail;
-}
-
-/** Φ⁻¹(p). */
-export function normalQuantile(p: number): number {
-  return normalQuantileOf(p, 0, 1);
-}
-
-export function chiSquareCdf(x: number, degrees: number): number {
-  return chiSquareCdfOf(x, degrees);
-}
-
-export function chiSquareQuantile(p: number, degrees: number): number {
-  return chiSquareQuantileOf(p, degrees);
-}
-
-/** The quantile of Snedecor's F with the given degrees of freedom. */
-export function fQuantile(p: number, numerator: number, denominator: number): number {
-  return fQuantileOf(p, numerator, denominator);
 }
 
 /** ln Σ exp(vᵢ), without overflow. */
