@@ -88,13 +88,13 @@ export async function fitDataset(
   const reader = new ExampleReader(WHERE, core);
   const pass = reader.stream('the dataset', dataset);
   const {batchesOf, close} = epochsOf(pass, batchesPerEpoch);
-  const course = {
-    survey: limited(pass, batchesPerEpoch),
+  const source = {
+    onePass: limited(pass, batchesPerEpoch),
     batchesOf,
     steps: batchesPerEpoch ?? sizeOf(dataset),
     numExamples: readNumExamples(core, options.numExamples),
     batchSize: null,
     validation: await readValidation(reader, options),
   };
-  return train(WHERE, core, course, options).finally(close);
+  return train(WHERE, core, source, options).finally(close);
 }

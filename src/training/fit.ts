@@ -63,8 +63,8 @@ export async function fit(
   const numExamples = countRows(examples);
   const seed = resolveSeed(where, options.seed);
   const orderOf = (epoch: number) => new Rng(seed, 'shuffle', epoch).permutation(numExamples);
-  const course = {
-    survey: () => inBatches(examples, batchSize),
+  const source = {
+    onePass: () => inBatches(examples, batchSize),
     batchesOf: (epoch: number) =>
       inBatches(examples, batchSize, shuffle ? orderOf(epoch) : undefined),
     steps: Math.ceil(numExamples / batchSize),
@@ -72,5 +72,5 @@ export async function fit(
     batchSize,
     validation,
   };
-  return train(where, core, course, options);
+  return train(where, core, source, options);
 }

@@ -1,6 +1,5 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {StochasticLayer} from '../layers/stochastic';
-import {layersOfKind} from '../tfjs/model/walk';
+import {stochasticLayersOf} from '../layers/stochastic';
 import {Rng} from '../core/random/rng';
 
 /** Restarts each layer's noise from `seed` and `keys`, its position in the model and its own seed. */
@@ -9,7 +8,7 @@ export function seedNoise(
   seed: number,
   ...keys: (string | number)[]
 ): void {
-  layersOfKind(model, StochasticLayer).forEach((layer, position) => {
+  stochasticLayersOf(model).forEach((layer, position) => {
     layer.noise = new Rng(seed, ...keys, position, layer.seed ?? '');
   });
 }
@@ -20,7 +19,7 @@ export async function underFixedNoise<T>(
   seed: number,
   action: () => Promise<T>,
 ): Promise<T> {
-  const layers = layersOfKind(model, StochasticLayer);
+  const layers = stochasticLayersOf(model);
   const streams = layers.map((layer) => layer.noise);
   seedNoise(model, seed, 'validation');
   try {

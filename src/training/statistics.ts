@@ -1,12 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {toTensor} from '../tfjs/model/feeds';
-import {GaussianHead, headsOf} from '../layers/heads/gaussian-head';
+import {headLayersOf, isHeadLayer, type HeadLayer} from '../layers/heads/find';
 import {graphOf} from '../tfjs/model/graph';
-import type {ScalingLayer} from '../layers/normalization/scaling';
 import {Standardize} from '../layers/normalization/standardize';
-import {holding, StochasticLayer} from '../layers/stochastic';
-import {layersOfKind} from '../tfjs/model/walk';
+import {holding, stochasticLayersOf} from '../layers/stochastic';
+import {layersOf, layersOfKind} from '../tfjs/model/walk';
 import type {Examples, Pass} from './examples';
 
 /** The mean and standard deviation of each entry of the last axis, in float64. */
@@ -32,10 +31,10 @@ class ColumnMoments {
     }
   }
 
-  applyTo(layer: ScalingLayer): void {
+  applyTo(layer: HeadLayer | Standardize): void {
     if (this.count === 0) return;
     const offset = this.sum.map((total) => total / this.count);
-    layer.setStatistics(
+    layer.setStatistics?.(
       offset.map((value, k) => this.origin[k] + value),
       offset.map((value, k) => Math.sqrt(Math.max(0, this.squares[k] / this.count - value ** 2))),
     );
@@ -43,7 +42,7 @@ class ColumnMoments {
 }
 
 type Columns = {values: ArrayLike<number>; shape: number[]}[];
-type Probe = {layer: ScalingLayer; see: (batch: Examples) => Columns | Promise<Columns>};
+type Probe = {layer: HeadLayer | Standardize; see: (batch: Examples) => Columns | Promise<Columns>};
 
 /** What reaches `layer` when the model runs on `batch` without noise. */
 async function inputsOf(model: tfl.LayersModel, layer: Standardize, batch: Examples) {
@@ -51,7 +50,7 @@ async function inputsOf(model: tfl.LayersModel, layer: Standardize, batch: Examp
   layer.setCallHook((inputs) => seen.push(tf.keep(tf.clone([inputs].flat()[0]))));
   try {
     const run = () => tf.tidy(() => void model.call(batch.xs.map(toTensor), {}));
-    holding(layersOfKind(model, StochasticLayer), () => 'mean', run);
+    holding(stochasticLayersOf(model), () => 'mean', run);
     return await Promise.all(seen.map(async (x) => ({values: await x.data(), shape: x.shape})));
   } finally {
     layer.clearCallHook();
@@ -60,7 +59,7 @@ async function inputsOf(model: tfl.LayersModel, layer: Standardize, batch: Examp
 }
 
 async function measure(probes: Probe[], pass: Pass): Promise<void> {
-  const needed = await Promise.all(probes.map(({layer}) => layer.needsStatistics()));
+  const needed = await Promise.all(probes.map(({layer}) => layer.needsStatistics?.()));
   const open = probes.filter((_, i) => needed[i]);
   if (open.length === 0) return;
   const moments = open.map(() => new ColumnMoments());
@@ -79,12 +78,12 @@ export async function measureStatistics(
   model: tfl.LayersModel,
   pass: Pass,
 ): Promise<void> {
-  const heads = headsOf(model);
+  const heads = headLayersOf(model);
   const onData: Probe[] = [];
-  for (const layer of layersOfKind(model, GaussianHead)) {
+  for (const layer of layersOf(model).filter(isHeadLayer)) {
     if (heads.includes(layer)) {
       onData.push({layer, see: ({ys}) => ys.filter((_, i) => heads[i] === layer)});
-    } else if (await layer.needsStatistics()) {
+    } else if (await layer.needsStatistics?.()) {
       throw new Error(
         `${where}: the head '${layer.name}' is not an output of the model, so its targets are ` +
           'unknown. Make it the last layer, or give it targetMean and targetScale.',

@@ -5,7 +5,7 @@ import {refuse} from '../core/options';
 import {dimensionsOf} from '../distributions/gaussian/layout';
 import {gaussianNll, mse} from '../distributions/gaussian/losses';
 import {rowSize, type Port, type Rows} from '../tfjs/model/feeds';
-import {headsOf} from '../layers/heads/gaussian-head';
+import {headLayersOf} from '../layers/heads/find';
 
 export interface Target extends Port {
   /** D, for a Gaussian head. */
@@ -33,7 +33,8 @@ function lossOf({loss, outputNames}: tfl.LayersModel, output: number): unknown {
 
 /** The targets of a compiled model. Losses and metrics that would misread an output are refused. */
 export function targetPorts(where: string, model: tfl.LayersModel): Target[] {
-  return headsOf(model).map((head, i) => {
+  return headLayersOf(model).map((layer, i) => {
+    const head = layer?.head;
     const name = model.outputNames[i];
     const loss = lossOf(model, i);
     const metrics = [forOutput(model.metrics, name)].flat();
@@ -66,7 +67,7 @@ export function targetPorts(where: string, model: tfl.LayersModel): Target[] {
 
 /** A sentence for a run that diverged, if `gaussianNll` read an output that no head makes. */
 export function missingHeadHint(model: tfl.LayersModel): string {
-  const isBare = headsOf(model).some((head, i) => !head && lossOf(model, i) === gaussianNll);
+  const isBare = headLayersOf(model).some((head, i) => !head && lossOf(model, i) === gaussianNll);
   return isBare ? ' gaussianNll needs a positive diagonal: end the model with a gaussianHead.' : '';
 }
 

@@ -12,11 +12,11 @@ import {LossParts} from './loss-parts';
 import type {TrainingOptions} from './options';
 import {takeSnapshot} from './snapshot';
 import {measureStatistics} from './statistics';
-import {Supervisor} from './supervisor';
+import {TrainingMonitor} from './monitor';
 
-interface Course {
+interface BatchSource {
   /** One pass over the training rows, for their statistics. */
-  survey: Pass;
+  onePass: Pass;
   batchesOf(epoch: number): AsyncIterable<Examples> | Iterable<Examples>;
   /** Batches in an epoch, where that is known. */
   steps: number | null;
@@ -41,22 +41,22 @@ export function compiledCore(where: string, model: tfl.LayersModel): tfl.LayersM
   return core;
 }
 
-/** `course` as the dataset that stock `fitDataset` reads. */
-function asDataset(course: Course, firstEpoch: number, supervisor: Supervisor) {
+/** `source` as the dataset that stock `fitDataset` reads. */
+function asDataset(source: BatchSource, firstEpoch: number, monitor: TrainingMonitor) {
   let epoch = firstEpoch;
   // The body waits for the first `next`, so the spare iterator that tf.js asks for costs nothing.
   async function* batches() {
     try {
-      for await (const {xs, ys} of course.batchesOf(epoch++)) {
+      for await (const {xs, ys} of source.batchesOf(epoch++)) {
         yield {xs: xs.map(toTensor), ys: ys.map(toTensor)};
       }
     } catch (reason) {
-      supervisor.fail(reason);
+      monitor.fail(reason);
     }
   }
   let current: AsyncGenerator | undefined;
   return {
-    size: course.steps,
+    size: source.steps,
     iterator: async () => (current = batches()),
     close: () => current?.return(undefined),
   };
@@ -66,30 +66,30 @@ function asDataset(course: Course, firstEpoch: number, supervisor: Supervisor) {
 export async function train(
   where: string,
   model: tfl.LayersModel,
-  course: Course,
+  source: BatchSource,
   options: TrainingOptions,
 ): Promise<tfl.History> {
   const {epochs = 1, initialEpoch = 0, classWeight, seed, signal} = options;
   const reporter = new Reporter(where, options);
   checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
-  await measureStatistics(where, model, paced(course.survey, reporter));
+  await measureStatistics(where, model, paced(source.onePass, reporter));
   const weights = await takeSnapshot(model);
   if (model['isTraining']) throw new Error(`${where}: the model is already being trained.`);
-  for (const term of klTermsOf(model)) term.countedExamples = course.numExamples;
+  for (const term of klTermsOf(model)) term.countedExamples = source.numExamples;
 
   const parts = new LossParts(model);
   const unclip = options.clipNorm && clipGradients(model.optimizer, options.clipNorm);
-  const validation = course.validation && paced(course.validation, reporter);
-  const params = {samples: course.numExamples, batchSize: course.batchSize, initialEpoch};
-  const supervisor = new Supervisor({where, parts, reporter, weights, seed, validation, params});
-  const callbacks = callbackList(options, (reason) => supervisor.fail(reason));
-  const dataset = asDataset(course, initialEpoch, supervisor);
+  const validation = source.validation && paced(source.validation, reporter);
+  const params = {samples: source.numExamples, batchSize: source.batchSize, initialEpoch};
+  const monitor = new TrainingMonitor({where, parts, reporter, weights, seed, validation, params});
+  const callbacks = callbackList(options, (reason) => monitor.fail(reason));
+  const dataset = asDataset(source, initialEpoch, monitor);
   try {
-    const stock = {epochs, initialEpoch, classWeight, callbacks: [supervisor, ...callbacks]};
+    const stock = {epochs, initialEpoch, classWeight, callbacks: [monitor, ...callbacks]};
     return await model.fitDataset(dataset as never, {...stock, verbose: 0});
   } catch (error) {
     // Cancelling keeps what was learned; a fault goes back to the last whole epoch.
-    if (!signal?.aborted) supervisor.rollBack();
+    if (!signal?.aborted) monitor.rollBack();
     throw error;
   } finally {
     parts.detach();

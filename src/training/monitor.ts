@@ -8,7 +8,7 @@ import {isFinite, restore, takeSnapshot, type Snapshot} from './snapshot';
 import {missingHeadHint} from './targets';
 import {validate} from './validation';
 
-interface Supervision {
+interface MonitorArgs {
   where: string;
   parts: LossParts;
   reporter: Reporter;
@@ -24,18 +24,18 @@ type Logs = Record<string, number | tf.Tensor>;
 
 /**
  * The first callback of a `bayes.fit`. It seeds each epoch, completes the logs, reports progress
- * and keeps the last sound weights.
+ * and keeps the last finite weights.
  */
-export class Supervisor extends tfl.Callback {
+export class TrainingMonitor extends tfl.Callback {
   private failure?: {reason: unknown};
-  private sound: Snapshot;
+  private lastFinite: Snapshot;
   private epochLogs: tfl.Logs = {};
   private done = 0;
   private total = Infinity;
 
-  constructor(private readonly run: Supervision) {
+  constructor(private readonly run: MonitorArgs) {
     super();
-    this.sound = run.weights;
+    this.lastFinite = run.weights;
   }
 
   /** Ends the epoch, then throws. Throwing inside an epoch would leak the stock loop's tensors. */
@@ -45,7 +45,7 @@ export class Supervisor extends tfl.Callback {
   }
 
   rollBack(): void {
-    restore(this.sound);
+    restore(this.lastFinite);
   }
 
   override setParams(params: tfl.Callback['params']): void {
@@ -94,7 +94,7 @@ export class Supervisor extends tfl.Callback {
       const score = () => validate(where, this.model, validation);
       Object.assign(logs, await underFixedNoise(this.model, seed, score));
     }
-    this.sound = weights;
+    this.lastFinite = weights;
     if (this.total === Infinity) this.planSteps(this.done);
     this.epochLogs = {...logs} as tfl.Logs;
   }
