@@ -1,6 +1,5 @@
-import type {Reporter, Progress} from '../core/progress';
-import type {Bijection} from './bounds';
-import type {BatchDensity} from './target';
+import type {Progress} from '../core/progress';
+import type {Problem} from './problem';
 
 /** A place in the unbounded space where samplers move, with the density there. */
 export interface Point {
@@ -11,6 +10,7 @@ export interface Point {
   /** The same place in the user's units, and what the target gave for it. */
   theta: Float64Array;
   logDensity: number;
+  thetaGradient: Float64Array;
 }
 
 /**
@@ -20,14 +20,12 @@ export interface Point {
  */
 export type Task<Result> = Generator<Float64Array, Result, Point>;
 
-interface Space {
-  density: BatchDensity;
-  bijection: Bijection;
-}
-
 const MILLISECONDS_PER_REPORT = 50;
 
-async function evaluate({density, bijection}: Space, positions: Float64Array[]): Promise<Point[]> {
+async function evaluate(
+  {density, bijection}: Problem,
+  positions: Float64Array[],
+): Promise<Point[]> {
   const size = positions[0].length;
   const thetas = positions.map((position) => bijection.constrain(position));
   const points = new Float64Array(positions.length * size);
@@ -36,12 +34,13 @@ async function evaluate({density, bijection}: Space, positions: Float64Array[]):
   return positions.map((position, row) => {
     const gradient = new Float64Array(size);
     for (let i = 0; i < size; i++) gradient[i] = gradients[row * size + i];
+    const thetaGradient = bijection.bounded.length > 0 ? gradient.slice() : gradient;
     bijection.pullBack(position, gradient);
     let value = values[row] + bijection.logJacobian(position);
     let total = value;
     for (let i = 0; i < size; i++) total += gradient[i] + position[i];
     if (!Number.isFinite(total)) value = -Infinity;
-    return {position, value, gradient, theta: thetas[row], logDensity: values[row]};
+    return {position, value, gradient, theta: thetas[row], logDensity: values[row], thetaGradient};
   });
 }
 
@@ -51,9 +50,8 @@ async function evaluate({density, bijection}: Space, positions: Float64Array[]):
  * @param progress is advanced by the tasks, and reported from here.
  */
 export async function runBatched<Result>(
-  space: Space,
+  problem: Problem,
   tasks: Task<Result>[],
-  reporter: Reporter,
   progress: Progress,
 ): Promise<{results: Result[]; evaluations: number}> {
   const states = tasks.map((task) => task.next());
@@ -61,13 +59,13 @@ export async function runBatched<Result>(
   let reported = {done: -1, at: 0};
   for (;;) {
     if (progress.done !== reported.done || Date.now() - reported.at > MILLISECONDS_PER_REPORT) {
-      await reporter.report({...progress});
+      await problem.reporter.report({...progress});
       reported = {done: progress.done, at: Date.now()};
     }
     const waiting = [...states.keys()].filter((i) => !states[i].done);
     if (waiting.length === 0) break;
     const positions = waiting.map((i) => states[i].value as Float64Array);
-    const points = await evaluate(space, positions);
+    const points = await evaluate(problem, positions);
     waiting.forEach((i, row) => (states[i] = tasks[i].next(points[row])));
     evaluations += waiting.length;
   }

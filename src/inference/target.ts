@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {formatShape} from '../core/data';
 import {refuse} from '../core/options';
+import {valueAndGradient} from '../tfjs/value-and-gradient';
 
 /** A log density that brings its own gradient. It runs in float64 and needs no backend. */
 export interface DifferentiatedTarget {
@@ -28,6 +29,10 @@ export interface BatchDensity {
   float32?: boolean;
 }
 
+export const CUT_GRADIENT =
+  'Compute the log density from theta with tensor operations alone: model.setWeights, assign, ' +
+  'dataSync and arraySync all cut the gradient. For the weights of a model, use sampleWeights.';
+
 /** Runs tf.js on one point, `[D]`, or on `[count, D]`. */
 async function differentiate<T extends tf.Tensor>(
   where: string,
@@ -35,15 +40,18 @@ async function differentiate<T extends tf.Tensor>(
   points: Float64Array,
   shape: number[],
 ): Promise<Batch> {
+  const theta = () => tf.tensor(new Float32Array(points), shape) as T;
   const checked = (theta: T) => {
     const value = target(theta);
     if (value instanceof tf.Tensor) return value;
     const wanted = 'a tensor (for plain numbers, pass {valueAndGradient} as the target)';
     return refuse(where, "the target's result", wanted, value);
   };
-  const theta = () => tf.tensor(new Float32Array(points), shape) as T;
-  const {value, grad} = tf.tidy(() => tf.valueAndGrad(checked)(theta()));
+  const {value, grad} = tf.tidy(() => valueAndGradient(checked, theta()));
   try {
+    if (!grad) {
+      throw new Error(`${where}: the target's value has no gradient in theta. ${CUT_GRADIENT}`);
+    }
     const isBatch = shape.length > 1;
     if (value.size !== (isBatch ? shape[0] : 1)) {
       const wanted = isBatch ? `one value for each of its ${shape[0]} rows` : 'a scalar';

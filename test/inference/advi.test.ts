@@ -2,8 +2,17 @@ import * as tf from '@tensorflow/tfjs';
 import {advi} from 'tfjs-bayes/inference';
 import {leakedBy, onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
-import {binomial, correlated, expectMoments, gaussian, moments, scalar} from './targets';
+import {
+  binomial,
+  correlated,
+  expectMoments,
+  gaussian,
+  moments,
+  scalar,
+  silenceWarnings,
+} from './targets';
 
+silenceWarnings();
 onWasm();
 
 const [mean, std] = [
@@ -35,7 +44,8 @@ test.each([0.6, 0.99])('mean field finds the conditional widths at correlation %
     0.05,
   );
   expect(Math.abs(fit.elbo - 0.5 * Math.log(1 - rho * rho))).toBeLessThan(0.15);
-  expect(fit).toMatchObject({converged: true, warnings: []});
+  expect(fit.converged).toBe(true);
+  expect(fit.warnings).toEqual(rho > 0.9 ? [expect.stringMatching(/Pareto k-hat.*fullRank/)] : []);
   expect(fit.covariance).toBeUndefined();
 });
 
@@ -67,6 +77,7 @@ test.each(['meanField', 'fullRank'])('%s respects bounds', async (method) => {
   expectMoments(fit, [0.3004], [0.01447], 0.02);
   // ln B(301, 701), from scipy.special.betaln.
   expect(fit.elbo).toBeCloseTo(-614.18, 1);
+  expect(fit).toMatchObject({paretoK: 0, warnings: []});
 });
 
 test('a tensor target works, repeats under a seed and leaks nothing', async () => {

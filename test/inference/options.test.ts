@@ -1,6 +1,8 @@
 import {nuts} from 'tfjs-bayes/inference';
 import {windowLengths} from '../../src/inference/mcmc/warmup';
-import {binomial, gaussian} from './targets';
+import {binomial, gaussian, silenceWarnings} from './targets';
+
+silenceWarnings();
 
 const unit = gaussian([0], [1]);
 

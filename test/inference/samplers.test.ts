@@ -1,8 +1,17 @@
 import * as tf from '@tensorflow/tfjs';
 import {hmc, nuts} from 'tfjs-bayes/inference';
 import {leakedBy, onWasm} from '../support/backends';
-import {binomial, correlated, expectMoments, gaussian, moments, scalar} from './targets';
+import {
+  binomial,
+  correlated,
+  expectMoments,
+  gaussian,
+  moments,
+  scalar,
+  silenceWarnings,
+} from './targets';
 
+silenceWarnings();
 onWasm();
 
 const brief = {chains: 2, warmup: 150, samples: 500, seed: 0};

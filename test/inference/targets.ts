@@ -44,3 +44,9 @@ export function expectMoments(actual, mean, std, tolerance) {
     expect(Math.abs(actual.std[i] / std[i] - 1)).toBeLessThan(tolerance);
   });
 }
+
+/** For suites whose runs are short on purpose, and that read `warnings` themselves. */
+export function silenceWarnings() {
+  beforeEach(() => jest.spyOn(console, 'warn').mockImplementation(() => {}));
+  afterEach(() => jest.restoreAllMocks());
+}

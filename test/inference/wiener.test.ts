@@ -3,8 +3,9 @@ import {inverse, Matrix} from 'ml-matrix';
 import {advi, nuts} from 'tfjs-bayes/inference';
 import {Rng} from '../../src/core/random/rng';
 import {onWasm} from '../support/backends';
-import {expectMoments, moments} from './targets';
+import {expectMoments, moments, silenceWarnings} from './targets';
 
+silenceWarnings();
 onWasm();
 
 // d = Rs + n: a correlated field of 12 values, seen through 6 averages of neighbouring pairs.

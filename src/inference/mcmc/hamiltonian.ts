@@ -22,6 +22,8 @@ export interface Info {
   acceptance: number;
   divergent: boolean;
   hitMaxDepth: boolean;
+  /** The Hamiltonian at the point that was chosen. */
+  energy: number;
 }
 
 /** A Markov chain that leaves the target invariant. */

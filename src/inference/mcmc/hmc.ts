@@ -16,8 +16,8 @@ export function hmcSampler(steps: number): Sampler {
       divergent = !(end.energy - start.energy <= MAX_ENERGY_ERROR);
     }
     const acceptance = acceptanceProbability(start, end);
-    const {point} = rng.uniform() < acceptance ? end : start;
-    return {state: {...state, point}, info: {acceptance, divergent, hitMaxDepth: false}};
+    const {point, energy} = rng.uniform() < acceptance ? end : start;
+    return {state: {...state, point}, info: {acceptance, divergent, hitMaxDepth: false, energy}};
   };
   return {init, step};
 }

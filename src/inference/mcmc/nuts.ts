@@ -4,7 +4,7 @@ import type {Rng} from '../../core/random/rng';
 import {addScaled} from '../factor';
 import {acceptanceProbability, init, leapfrog, MAX_ENERGY_ERROR} from './hamiltonian';
 import {sampleMomentum, type PhasePoint, type Sampler, type State} from './hamiltonian';
-import type {Point, Task} from '../batching';
+import type {Task} from '../batching';
 
 /** A stretch of trajectory, which grows at its `last` end. */
 interface Tree {
@@ -13,7 +13,7 @@ interface Tree {
   momentumSum: Float64Array;
   /** ln Σ exp(−energy error) over the stretch. */
   logWeight: number;
-  proposal: Point;
+  proposal: PhasePoint;
 }
 
 /** What the subtrees of one transition share and add to. */
@@ -32,11 +32,11 @@ function leaf(phase: PhasePoint, logWeight: number): Tree {
     last: phase,
     momentumSum: phase.momentum,
     logWeight,
-    proposal: phase.point,
+    proposal: phase,
   };
 }
 
-function merge(old: Tree, added: Tree, proposal: Point): Tree {
+function merge(old: Tree, added: Tree, proposal: PhasePoint): Tree {
   return {
     first: old.first,
     last: added.last,
@@ -110,8 +110,9 @@ export function nutsSampler(maxDepth: number): Sampler {
       if (shouldStop(tree, old, added)) break;
     }
     const acceptance = path.acceptanceSum / path.leaves;
-    const info = {acceptance, divergent: path.divergent, hitMaxDepth: depth === maxDepth};
-    return {state: {...state, point: tree.proposal}, info};
+    const {point, energy} = tree.proposal;
+    const info = {energy, acceptance, divergent: path.divergent, hitMaxDepth: depth === maxDepth};
+    return {state: {...state, point}, info};
   };
   return {init, step};
 }

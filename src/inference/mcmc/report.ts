@@ -1,5 +1,5 @@
 import {maxIndex, minIndex, sum} from 'd3-array';
-import type {Reporter} from '../../core/progress';
+import type {NamesAndBounds, Problem} from '../problem';
 import {bulkEss, rHat, tailEss} from './diagnostics';
 
 /** How one chain fared after warm-up. */
@@ -15,11 +15,15 @@ export interface ChainReport {
 }
 
 /** Draws after warm-up, with their diagnostics. Plain data. */
-export interface Chains {
+export interface Chains extends NamesAndBounds {
   /** [chains][samples][D] */
   samples: number[][][];
   /** [chains][samples], as the target gave it. */
   logDensity: number[][];
+  /** [chains][samples], whether a transition since the previous draw diverged. */
+  divergent: boolean[][];
+  /** [chains][samples], the Hamiltonian in the unbounded space. */
+  energy: number[][];
   /** [D], rank-normalised split R̂. Infinity if the draws are too few or never change. */
   rHat: number[];
   /** [D], the bulk effective sample size of all chains together. */
@@ -31,81 +35,93 @@ export interface Chains {
   chains: ChainReport[];
   /** Warm-up included. */
   gradientEvaluations: number;
-  /** What looks wrong and what to try. Empty after a healthy run. */
+  /** The messages that went to `onWarning`. Empty after a healthy run. */
   warnings: string[];
 }
 
 export interface ChainRun {
   samples: number[][];
   logDensity: number[];
+  divergent: boolean[];
+  energy: number[];
   report: ChainReport;
 }
 
-const MAX_R_HAT = 1.05;
-const MIN_ESS = 100;
+// The thresholds of Vehtari et al. (2021).
+const MAX_R_HAT = 1.01;
+const MIN_ESS_PER_CHAIN = 100;
 
-function warningsFor(result: Omit<Chains, 'warnings'>): string[] {
-  const warnings = [];
-  const stuck = result.chains.flatMap((chain, i) => (chain.stuck ? [i] : []));
+function warnAbout(result: Chains, {warn, nameOf}: Problem): void {
+  const {chains, divergences, rHat} = result;
+  const stuck = chains.flatMap((chain, i) => (chain.stuck ? [i] : []));
   if (stuck.length > 0) {
-    warnings.push(
-      `${stuck.length} of ${result.chains.length} chains are stuck (${stuck.join(', ')}). ` +
-        'Check the gradient, and that the density is finite and smooth around initial.',
+    warn(
+      `${stuck.length} of ${chains.length} chains are stuck (${stuck.join(', ')}). ` +
+        'Check that the density is finite and smooth around the starting point.',
     );
   }
-  if (result.divergences > 0) {
-    warnings.push(
-      `${result.divergences} transitions diverged, so the samples may be biased. Give bounds ` +
-        'for parameters with a limited range, raise targetAcceptance, or reparameterise.',
+  if (divergences > 0) {
+    warn(
+      `${divergences} transitions diverged, so the samples may be biased. Raise ` +
+        'targetAcceptance, give bounds for parameters with a limited range, or reparameterise.',
     );
   }
-  const worst = maxIndex(result.rHat);
-  if (result.rHat[worst] > MAX_R_HAT) {
-    warnings.push(
-      `R-hat is ${result.rHat[worst].toFixed(2)} for parameter ${worst}: the chains have not ` +
-        'mixed. Raise warmup and samples, or look for separate modes.',
+  const worst = maxIndex(rHat);
+  const others = rHat.filter((value) => value > MAX_R_HAT).length - 1;
+  if (others >= 0) {
+    warn(
+      `R-hat is ${rHat[worst].toFixed(3)} for ${nameOf(worst)}, above ${MAX_R_HAT}` +
+        `${others > 0 ? ` as it is for ${others} more` : ''}: the chains do not agree yet. ` +
+        'Raise warmup and samples, or look for separate modes.',
     );
   }
   const sizes = result.ess.map((bulk, i) => Math.min(bulk, result.tailEss[i]));
-  const scarcest = minIndex(sizes);
-  if (sizes[scarcest] < MIN_ESS) {
-    warnings.push(
-      `The effective sample size is only ${Math.floor(sizes[scarcest])} for parameter ` +
-        `${scarcest}. Raise samples.`,
+  const smallest = minIndex(sizes);
+  if (sizes[smallest] < MIN_ESS_PER_CHAIN * chains.length) {
+    warn(
+      `the effective sample size is only ${Math.floor(sizes[smallest])} for ${nameOf(smallest)}, ` +
+        `under ${MIN_ESS_PER_CHAIN} a chain, so its summaries are noisy. Raise samples.`,
     );
   }
-  const hits = sum(result.chains, (chain) => chain.maxDepthHits);
+  const hits = sum(chains, (chain) => chain.maxDepthHits);
   if (hits > 0) {
-    warnings.push(
+    warn(
       `${hits} trajectories were cut short by maxDepth, which slows mixing. ` +
-        "Check the gradient, try massMatrix: 'dense', or raise maxDepth.",
+        "Try massMatrix: 'dense', or raise maxDepth.",
     );
   }
-  return warnings;
 }
 
+/** Gathers the chains, computes their diagnostics, and warns of what looks wrong. */
 export async function summarize(
+  problem: Problem,
   runs: ChainRun[],
   gradientEvaluations: number,
-  reporter: Reporter,
 ): Promise<Chains> {
   const samples = runs.map((run) => run.samples);
-  const result: Omit<Chains, 'warnings'> = {
+  const result: Chains = {
+    ...problem.parameters,
     samples,
     logDensity: runs.map((run) => run.logDensity),
+    divergent: runs.map((run) => run.divergent),
+    energy: runs.map((run) => run.energy),
     rHat: [],
     ess: [],
     tailEss: [],
     divergences: sum(runs, (run) => run.report.divergences),
     chains: runs.map((run) => run.report),
     gradientEvaluations,
+    warnings: problem.warnings,
   };
-  for (const i of samples[0][0].keys()) {
+  const total = samples[0][0].length;
+  for (let i = 0; i < total; i++) {
     const draws = samples.map((chain) => chain.map((theta) => theta[i]));
     result.rHat.push(rHat(draws));
     result.ess.push(bulkEss(draws));
     result.tailEss.push(tailEss(draws));
-    await reporter.report({stage: 'diagnosing', done: i + 1, total: samples[0][0].length});
+    await problem.reporter.report({stage: 'diagnosing', done: i + 1, total});
   }
-  return {...result, warnings: warningsFor(result)};
+  warnAbout(result, problem);
+  await problem.reporter.pause();
+  return result;
 }

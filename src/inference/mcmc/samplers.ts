@@ -1,9 +1,12 @@
 import {checkCount, checkOptions} from '../../core/options';
-import {runChains, SAMPLER_OPTIONS, type SamplerOptions} from './chains';
+import {checkPrecision} from '../precision';
+import {PROBLEM_OPTIONS, readProblem} from '../problem';
+import {readTarget, type Target} from '../target';
+import {CHAIN_OPTIONS, runChains, type SamplerOptions} from './chains';
+import type {Sampler} from './hamiltonian';
 import {hmcSampler} from './hmc';
 import {nutsSampler} from './nuts';
-import type {Chains} from './report';
-import {readTarget, type Target} from '../target';
+import {summarize, type Chains} from './report';
 
 export interface NutsOptions extends SamplerOptions {
   /** A trajectory has fewer than 2^maxDepth leapfrog steps. Default: 10. */
@@ -15,21 +18,30 @@ export interface HmcOptions extends SamplerOptions {
   steps?: number;
 }
 
+async function sample(where: string, target: Target, sampler: Sampler, options: SamplerOptions) {
+  const problem = await readProblem(where, readTarget(where, target), options);
+  const {results, evaluations} = await runChains(problem, sampler, options);
+  const samples = results.flatMap((run) => run.samples);
+  const logDensity = results.flatMap((run) => run.logDensity);
+  checkPrecision(problem, samples, logDensity);
+  return summarize(problem, results, evaluations);
+}
+
 /**
  * Samples a log density with the No-U-Turn sampler: Hamiltonian Monte Carlo whose trajectories
  * double until they turn back (Hoffman and Gelman 2014; multinomial form, Betancourt 2017).
  *
  * Warm-up tunes each chain's step size and mass matrix, so parameters stay in their own units.
- * Read `warnings` before you trust the samples.
+ * What looks wrong is sent to `onWarning`, and listed in `warnings`.
  *
  * @example
  * const logDensity = (theta) => tf.mul(-0.5, tf.sum(tf.square(theta)));
  * const {samples, rHat, warnings} = await nuts(logDensity, {initial: [0, 0], seed: 1});
  */
 export async function nuts(target: Target, options: NutsOptions): Promise<Chains> {
-  checkOptions('nuts', options, [...SAMPLER_OPTIONS, 'maxDepth']);
+  checkOptions('nuts', options, [...PROBLEM_OPTIONS, ...CHAIN_OPTIONS, 'maxDepth']);
   const maxDepth = checkCount('nuts', 'maxDepth', options.maxDepth ?? 10);
-  return runChains('nuts', readTarget('nuts', target), nutsSampler(maxDepth), options);
+  return sample('nuts', target, nutsSampler(maxDepth), options);
 }
 
 /**
@@ -37,7 +49,7 @@ export async function nuts(target: Target, options: NutsOptions): Promise<Chains
  * Metropolis test. It is tuned and reported like `nuts`, and has a fixed cost per draw.
  */
 export async function hmc(target: Target, options: HmcOptions): Promise<Chains> {
-  checkOptions('hmc', options, [...SAMPLER_OPTIONS, 'steps']);
+  checkOptions('hmc', options, [...PROBLEM_OPTIONS, ...CHAIN_OPTIONS, 'steps']);
   const steps = checkCount('hmc', 'steps', options.steps ?? 16);
-  return runChains('hmc', readTarget('hmc', target), hmcSampler(steps), options);
+  return sample('hmc', target, hmcSampler(steps), options);
 }

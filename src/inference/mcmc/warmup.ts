@@ -16,6 +16,8 @@ export interface Warmup {
 
 const FIRST_WINDOW = 10;
 const LAST_SHARE = 0.15;
+/** Of a window that would fill the memory, only the end is kept. */
+const MAX_WINDOW_NUMBERS = 1e7;
 
 /**
  * The lengths of the windows of a warm-up. They double, and each ends in a new mass matrix, but
@@ -44,6 +46,7 @@ export function* warmUp(
   const {sampler, massMatrix} = settings;
   let {scales} = start;
   let state = {point: start.point, stepSize: 1, factor: diagonalFactor(scales)};
+  const longest = Math.max(MAX_WINDOW_NUMBERS / (scales.length + 50), 100);
   let window: Point[] = [];
   for (const length of windowLengths(settings.warmup)) {
     let {factor} = state;
@@ -59,7 +62,7 @@ export function* warmUp(
     for (let left = length; left > 0; left--, progress.done++) {
       const next = yield* sampler.step(state, rng);
       state = {...next.state, stepSize: averaging.update(next.info.acceptance)};
-      window.push(state.point);
+      if (left <= longest) window.push(state.point);
     }
     state.stepSize = averaging.average;
   }

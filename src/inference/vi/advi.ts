@@ -1,27 +1,28 @@
 import {range} from 'd3-array';
 import type {Data} from '../../core/data';
 import {checkChoice, checkCount, checkOptions, numberCheck, refuse} from '../../core/options';
-import {CONTROLS, Reporter, type Controls, type Progress} from '../../core/progress';
+import type {Progress} from '../../core/progress';
 import {dot} from '../../core/math/linalg';
 import {normalPdf} from '../../core/math/special';
 import {average, sampleMoments} from '../../core/math/statistics';
 import {Rng} from '../../core/random/rng';
-import {resolveSeed} from '../../core/random/seed';
-import type {Bound} from '../../core/parameters';
+import {runBatched, type Point, type Task} from '../batching';
 import type {Bijection} from '../bounds';
-import {runBatched, type Task} from '../batching';
-import {checkResultSize, evaluateInitial, readInitial, type Start} from '../initial-point';
-import {readTarget, type Target} from '../target';
+import {checkGradient} from '../gradient-check';
+import {evaluateInitial, type Start} from '../initial-point';
 import {nutsSampler} from '../mcmc/nuts';
 import {warmUp} from '../mcmc/warmup';
+import {checkPrecision} from '../precision';
+import {checkResultSize, PROBLEM_OPTIONS, readProblem} from '../problem';
+import type {NamesAndBounds, Problem, ProblemOptions} from '../problem';
+import {readTarget, type Target} from '../target';
 import {hasConverged, init, step, type ElboState} from './elbo';
 import type {VariationalGaussian} from './gaussian';
+import {estimateKl, paretoK} from './pareto';
 
-export interface AdviOptions extends Controls {
+export interface AdviOptions extends ProblemOptions {
   /** A point `[D]` with a finite density. */
   initial: Data;
-  /** `[low, high]` or `null` for each parameter. The target never sees a point outside. */
-  bounds?: readonly Bound[];
   /** `'fullRank'` also fits correlations, for up to 1,000 parameters. Default: `'meanField'`. */
   method?: 'meanField' | 'fullRank';
   /** Optimisation steps, of two gradients each. Default: 2000. */
@@ -30,11 +31,10 @@ export interface AdviOptions extends Controls {
   learningRate?: number;
   /** Draws to return. Default: 1000. */
   samples?: number;
-  seed?: number;
 }
 
 /** A fitted approximation, in the user's units. Plain data. */
-export interface Approximation {
+export interface Approximation extends NamesAndBounds {
   /** [samples][D], independent draws. */
   samples: number[][];
   /** [D] */
@@ -48,11 +48,17 @@ export interface Approximation {
   elboTrace: number[];
   /** Whether the ELBO had stopped rising. It does not say that the fit is close. */
   converged: boolean;
-  /** What looks wrong and what to try. Empty after a healthy run. */
+  /** Pareto k̂ of the importance ratios. Above 0.7 the fit misses a part of the posterior. */
+  paretoK: number;
+  /** The messages that went to `onWarning`. Empty after a healthy run. */
   warnings: string[];
 }
 
-const OPTIONS = ['initial', 'bounds', 'method', 'steps', 'learningRate', 'samples', 'seed'];
+const OPTIONS = [...PROBLEM_OPTIONS, 'method', 'steps', 'learningRate', 'samples'];
+const GRADIENT_TOLERANCE = 0.05;
+const MAX_PARETO_K = 0.7;
+/** k̂ is noisy, and alone it passes a funnel in one run of four. */
+const MAX_KL = 0.3;
 const MAX_FULL_RANK_DIMENSIONS = 1000;
 const MAX_WARMUPS = 30;
 const COVARIANCE_DRAWS = 4000;
@@ -87,6 +93,33 @@ function* findTypicalSet(start: Start, rng: Rng): Task<Start> {
   return start;
 }
 
+/** Compares the fit with the target at fresh draws, warns if they differ, and returns Pareto k̂. */
+async function diagnose(problem: Problem, fit: VariationalGaussian, total: number, rng: Rng) {
+  const progress = {stage: 'diagnosing', done: 0, total};
+  const [logRatios, logDensity, samples]: [number[], number[], number[][]] = [[], [], []];
+  function* evaluate(): Task<void> {
+    for (; progress.done < total; progress.done++) {
+      const noise = fit.mean.map(() => rng.normal());
+      const point: Point = yield fit.at(noise);
+      logRatios.push(point.value - fit.logDensity(noise));
+      logDensity.push(point.logDensity);
+      if (samples.length < 100) samples.push(Array.from(point.theta));
+    }
+  }
+  await runBatched(problem, [evaluate()], progress);
+  checkPrecision(problem, samples, logDensity);
+  const [k, kl] = [paretoK(logRatios), estimateKl(logRatios)];
+  if (k > MAX_PARETO_K || kl > MAX_KL) {
+    problem.warn(
+      'the fitted Gaussian misses a part of the posterior, so its widths may be far too small: ' +
+        `Pareto k-hat is ${k.toFixed(2)} and the KL divergence is about ${kl.toFixed(2)}, where a ` +
+        `good fit stays under ${MAX_PARETO_K} and ${MAX_KL}. ` +
+        `Use ${fit.isFullRank ? 'nuts' : "method: 'fullRank', or nuts"}.`,
+    );
+  }
+  return k;
+}
+
 function describe(gaussian: VariationalGaussian, bijection: Bijection, count: number, rng: Rng) {
   const draw = () =>
     Array.from(bijection.constrain(gaussian.at(gaussian.mean.map(() => rng.normal()))));
@@ -117,25 +150,29 @@ function describe(gaussian: VariationalGaussian, bijection: Bijection, count: nu
 export async function advi(target: Target, options: AdviOptions): Promise<Approximation> {
   const where = 'advi';
   const density = readTarget(where, target);
-  checkOptions(where, options, [...OPTIONS, ...CONTROLS]);
+  checkOptions(where, options, OPTIONS);
   const {method = 'meanField', steps = 2000, learningRate = 0.1, samples = 1000} = options;
   const isFullRank = checkChoice(where, 'method', method, ['meanField', 'fullRank']) === 'fullRank';
   checkCount(where, 'steps', steps);
   checkLearningRate(where, 'learningRate', learningRate);
-  const {bijection, positions, isShared} = readInitial(where, options.initial, options.bounds);
+  const problem = await readProblem(where, density, options);
+  const {bijection, positions, isShared, seed, reporter, warn, warnings} = problem;
   if (!isShared) refuse(where, 'initial', 'one point, [D]', options.initial);
   const size = positions[0].length;
   if (isFullRank && size > MAX_FULL_RANK_DIMENSIONS) {
     refuse(where, 'method', `'meanField' beyond ${MAX_FULL_RANK_DIMENSIONS} parameters`, method);
   }
-  checkResultSize(where, 'samples × parameters', checkCount(where, 'samples', samples) * size);
-  const rng = new Rng(resolveSeed(where, options.seed), where);
-  const reporter = new Reporter(where, options);
+  checkResultSize(problem, 'samples', checkCount(where, 'samples', samples));
+  const [rng, checkRng] = [new Rng(seed, where), new Rng(seed, 'check')];
   const progress: Progress = {stage: 'optimising', done: 0, total: steps};
 
   function* run(): Task<ElboState> {
-    const start = yield* evaluateInitial(where, 'initial', positions[0], rng);
-    const state = init(yield* findTypicalSet(start, rng), isFullRank);
+    const initial = yield* evaluateInitial(problem, 0, rng);
+    yield* checkGradient(problem, initial, GRADIENT_TOLERANCE, checkRng);
+    const start = yield* findTypicalSet(initial, rng);
+    // Far from the posterior, a steep slope can hide a term that the gradient lacks.
+    yield* checkGradient(problem, start, GRADIENT_TOLERANCE, checkRng);
+    const state = init(start, isFullRank);
     for (; progress.done < steps; progress.done++) {
       yield* step(state, {...progress, learningRate}, rng);
       const elbo = state.elboTrace.at(-1);
@@ -144,7 +181,7 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
     return state;
   }
 
-  const [state] = (await runBatched({density, bijection}, [run()], reporter, progress)).results;
+  const [state] = (await runBatched(problem, [run()], progress)).results;
   const {averaged: gaussian, elboTrace} = state;
   const skipped = `${steps - elboTrace.length} of ${steps} steps met a density that is not finite and were skipped`;
   if (elboTrace.length < steps / 2) throw new Error(`${where}: ${skipped}. ${GIVE_BOUNDS}`);
@@ -156,9 +193,9 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
   }
   const elbo = average(elboTrace.slice(Math.floor(0.75 * elboTrace.length)));
   const converged = hasConverged(state);
-  const warnings = [];
-  if (elboTrace.length < steps)
-    warnings.push(`${skipped}, so the fit may be biased. ${GIVE_BOUNDS}`);
-  if (!converged) warnings.push('The ELBO was still rising. Raise steps.');
-  return {...summary, elbo, elboTrace, converged, warnings};
+  const k = await diagnose(problem, gaussian, Math.min(Math.max(steps, 500), 4000), checkRng);
+  if (elboTrace.length < steps) warn(`${skipped}, so the fit may be biased. ${GIVE_BOUNDS}`);
+  if (!converged) warn('the ELBO was still rising. Raise steps.');
+  await reporter.pause();
+  return {...problem.parameters, ...summary, elbo, elboTrace, converged, paretoK: k, warnings};
 }

@@ -1,0 +1,22 @@
+import * as tf from '@tensorflow/tfjs';
+import {valueAndGradient} from '../../src/tfjs/value-and-gradient';
+import {leakedBy, onWasm} from '../support/backends';
+
+onWasm();
+
+const unrelated = () => tf.square(tf.scalar(3));
+const at2 = (f) => tf.tidy(() => valueAndGradient(f, tf.scalar(2)).grad?.arraySync());
+
+test('tf.valueAndGrad still leaks when there is no gradient', async () => {
+  const attempt = () => tf.tidy(() => tf.valueAndGrad(unrelated)(tf.scalar(2)));
+  expect(await leakedBy(() => expect(attempt).toThrow(/Cannot compute/))).toBeGreaterThan(0);
+});
+
+test('valueAndGradient leaks nothing, with a gradient, without one, or on an error', async () => {
+  const leaked = await leakedBy(() => {
+    expect(at2(tf.square)).toBe(4);
+    expect(at2(unrelated)).toBeUndefined();
+    expect(() => at2((x) => tf.square(x).reshape([5]))).toThrow(/shape/);
+  });
+  expect(leaked).toBe(0);
+});
