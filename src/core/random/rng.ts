@@ -26,6 +26,22 @@ export class Rng {
     for (let i = 0; i < 12; i++) this.bits();
   }
 
+  /** @internal The whole state, from which `seek` or `Rng.at` goes on. */
+  position(): number[] {
+    return Array.from(this.state);
+  }
+
+  /** @internal */
+  seek(position: ArrayLike<number>): this {
+    this.state.set(position);
+    return this;
+  }
+
+  /** @internal */
+  static at(position: number[]): Rng {
+    return new Rng(0).seek(position);
+  }
+
   /** 32 random bits, as a signed integer. */
   bits(): number {
     const state = this.state;

@@ -12,16 +12,31 @@ export interface Epilogue {
 const activate = <T extends tf.Tensor>(y: T, slope: number): T =>
   slope === 1 ? y : tf.leakyRelu(y, slope);
 
-/** Convolution, bias, leaky ReLU and, with `pool`, a 2×2 valid max-pool of stride 2. */
+export interface ConvEpilogue extends Epilogue {
+  /** A 2×2 valid max-pool. */
+  pool: boolean;
+  /** At least 2, which is the default. */
+  poolStride?: number;
+}
+
+/**
+ * Convolution, bias, leaky ReLU and perhaps a max-pool. `kernels` is one kernel, or has a leading
+ * axis of draws, and then `x` holds its rows once for each of them.
+ */
 export const convBlock = operation(
   (
     x: tf.Tensor4D,
-    kernel: tf.Tensor4D,
+    kernels: tf.Tensor,
     geometry: ConvGeometry,
-    {bias, slope, pool}: Epilogue & {pool: boolean},
+    {bias, slope, pool, poolStride = 2}: ConvEpilogue,
   ): tf.Tensor4D => {
-    const y = conv2d(x, kernel, geometry, bias);
-    return activate(pool ? tf.maxPool(y, 2, 2, 'valid') : y, slope);
+    const each = (kernels.rank === 5 ? tf.unstack(kernels) : [kernels]) as tf.Tensor4D[];
+    const shares = each.length > 1 ? tf.split<tf.Tensor4D>(x, each.length) : [x];
+    const results = shares.map((rows, i) => {
+      const y = conv2d(rows, each[i], geometry, bias);
+      return activate(pool ? tf.maxPool(y, 2, poolStride, 'valid') : y, slope);
+    });
+    return each.length > 1 ? tf.concat(results) : results[0];
   },
 );
 

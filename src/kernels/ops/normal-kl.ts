@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {operation} from '../operation';
+import {stdFromRho} from './softplus';
 
 /**
  * Σ KL(N(mean, std²) ‖ N(priorMean, priorStd²)), differentiable in every tensor.
@@ -17,4 +18,14 @@ export const normalKl = operation(
     const quadratic = tf.mul(0.5, tf.sub(tf.add(tf.square(ratio), tf.square(shift)), 1));
     return tf.sum(tf.sub(quadratic, tf.log(ratio)));
   },
+);
+
+/** `normalKl` for std = `stdFromRho(rho)`. */
+export const normalKlFromRho = operation(
+  (
+    mean: tf.Tensor,
+    rho: tf.Tensor,
+    priorMean: tf.Tensor | number,
+    priorStd: tf.Tensor | number,
+  ): tf.Scalar => normalKl(mean, stdFromRho(rho), priorMean, priorStd),
 );

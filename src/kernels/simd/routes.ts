@@ -43,7 +43,8 @@ export const flipoutConv2d: Route<typeof ops.flipoutConv2d> = {
 };
 
 export const convBlock: Route<typeof ops.convBlock> = {
-  takes(x, kernel, geometry, {bias, pool}) {
+  takes(x, kernel, geometry, {bias, pool, poolStride = 2}) {
+    if (kernel.rank !== 4 || poolStride !== 2) return false;
     const info = convInfo(x, kernel, geometry);
     const poolable = !pool || Math.min(info.outHeight, info.outWidth) >= 2;
     return poolable && simd.takesConv(info, x, kernel, bias);

@@ -1,0 +1,21 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type {Rng} from '../../core/random/rng';
+import {operation} from '../operation';
+import {stdFromRho} from './softplus';
+
+/** σ ∘ ε, for σ = `stdFromRho(rho)` and the next standard normal values ε of `rng`. */
+export const perturbation = operation((rho: tf.Tensor, rng: Rng): tf.Tensor =>
+  tf.mul(stdFromRho(rho), tf.tensor(rng.normals(rho.size), rho.shape)),
+);
+
+/** One draw of N(mean, std²) from each of `rngs`, along a new first axis. Take no gradient of it. */
+export const sampleNormal = operation((mean: tf.Tensor, std: tf.Tensor, rngs: Rng[]): tf.Tensor =>
+  tf.tidy(() => {
+    const noise = new Float32Array(rngs.length * std.size);
+    rngs.forEach((rng, i) => noise.set(rng.normals(std.size), i * std.size));
+    // Flat, since some backends cannot broadcast at the rank of stacked convolution kernels.
+    const [centre, spread] = [mean, std].map((t) => tf.reshape(t, [std.size]));
+    const draws = tf.add(centre, tf.mul(spread, tf.tensor2d(noise, [rngs.length, std.size])));
+    return tf.reshape(draws, [rngs.length, ...std.shape]);
+  }),
+);
