@@ -40,7 +40,7 @@ export function chooseLayers(
     byDropout ? placesForDropout(model, candidatesIn(root)) : candidatesIn(root);
   const candidates = candidatesIn(model);
   if (candidates.length === 0) {
-    throw new Error(`${where}: the model has no stock dense, conv1d or conv2d layer to convert.`);
+    throw new Error(`${where}: the model has no dense, conv1d or conv2d layer to convert.`);
   }
   const names = candidates.map(({name}) => show(name));
   const offer = `These can be converted: ${names.length > 20 ? '…, ' : ''}${names.slice(-20).join(', ')}.`;
@@ -58,6 +58,7 @@ export function chooseLayers(
   else if (typeof choice === 'function') chosen = candidates.filter((layer) => choice(layer));
   else if (Array.isArray(choice)) chosen = choice.flatMap(find);
   else refuse(where, 'layers', 'an array of names or layers, or a function', choice);
-  if (chosen.length === 0) throw new Error(`${where}: layers chooses no layer. ${offer}`);
+  if (chosen.length === 0)
+    throw new Error(`${where}: the layers option matches none of the model's layers. ${offer}`);
   return new Set(chosen);
 }

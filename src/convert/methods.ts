@@ -1,5 +1,5 @@
 import * as make from '../layers/factories';
-import type {WeightPrior} from '../layers/prior';
+import type {WeightPrior} from '../layers/weights/prior';
 import {kindOf, type Layer, type Shape} from '../tfjs/layer-parts';
 import type {Edits} from './rebuild';
 import {isDropout, isLinear} from './structure';

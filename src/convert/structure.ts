@@ -1,9 +1,9 @@
 // Which layers of a model can be reached and replaced.
 import * as tfl from '@tensorflow/tfjs-layers';
-import {kindOf, type Layer} from '../tfjs/layer-parts';
+import {kindOf, wrappedLayer, type Layer} from '../tfjs/layer-parts';
 
 export function wrappedBy(layer: Layer): Layer | undefined {
-  return kindOf(layer) === 'TimeDistributed' ? Object(layer).layer : undefined;
+  return kindOf(layer) === 'TimeDistributed' ? wrappedLayer(layer) : undefined;
 }
 
 /** The layer that does the work of any number of TimeDistributed wrappers. */

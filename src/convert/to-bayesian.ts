@@ -2,7 +2,8 @@ import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import * as check from '../core/options';
 import {checkModel} from '../tfjs/model/check-model';
-import {readPrior, type WeightPrior} from '../layers/prior';
+import {readPrior, type WeightPrior} from '../layers/weights/prior';
+import {variableOf} from '../tfjs/layer-parts';
 import {Rng} from '../core/random/rng';
 import {chooseLayers, type LayerChoice} from './choose';
 import {editsOf, METHODS, type Method} from './methods';
@@ -90,7 +91,7 @@ export async function toBayesian(
     // A custom layer's config may hand its copy the original's inner layers.
     const originals = new Set(weightsOf(model));
     const made = [...rebuilder.copies.values()].flatMap(weightsOf).filter((w) => !originals.has(w));
-    tf.dispose(made.map((weight) => weight['val']));
+    tf.dispose(made.map(variableOf));
     throw error;
   }
 }

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkAllFinite, formatShape} from '../core/data';
-import {rhoFromStd} from '../layers/prior';
-import type {Layer} from '../tfjs/layer-parts';
+import {rhoFromStd} from '../layers/weights/prior';
+import {overwrite, type Layer} from '../tfjs/layer-parts';
 import {VariationalLayer} from '../layers/linear/variational';
 import {layersOf} from '../tfjs/model/walk';
 import {isLinear} from './structure';
@@ -16,11 +16,6 @@ export function weightsOf(layer: Layer): tfl.LayerVariable[] {
   return [...new Set(weights)].sort((a, b) => a.id - b.id);
 }
 
-/** Skips constraints: stock training does not enforce them, so trained weights may break them. */
-function overwrite(weight: tfl.LayerVariable, value: tf.Tensor): void {
-  tf.Variable.prototype.assign.call(weight.read(), value);
-}
-
 function copyEach(where: string, layer: Layer, targets: tfl.LayerVariable[]): void {
   const sources = weightsOf(layer);
   const [had, has] = [sources, targets].map((list) => list.map((w) => formatShape(w.shape)).join());
@@ -31,6 +26,7 @@ function copyEach(where: string, layer: Layer, targets: tfl.LayerVariable[]): vo
     );
   }
   sources.forEach((source, i) => {
+    // tf.js does not enforce constraints in training, so trained weights may break them.
     overwrite(targets[i], source.read());
     targets[i].trainable = source.trainable;
   });

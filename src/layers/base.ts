@@ -6,14 +6,24 @@ import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
 import {refuseSecondCopy} from '../tfjs/model/check-model';
 import {Penalty} from './penalty';
-import {withSeed, type Config, type LayerArgs, type Shape} from '../tfjs/layer-parts';
+import {recoverDroppedLosses} from '../tfjs/dropped-losses';
+import {
+  enforce,
+  register,
+  withSeed,
+  type Layer,
+  type Config,
+  type Constructor,
+  type LayerArgs,
+  type Shape,
+} from '../tfjs/layer-parts';
 import {layersOfKind} from '../tfjs/model/walk';
-import type {WeightSpec} from './weight-spec';
+import type {WeightSpec} from './weights/weight-spec';
 
 /** The version of the layers' saved configs and weight layouts. */
 const FORMAT_VERSION = 1;
 
-const STOCK_OPTIONS = ['name', 'trainable', 'weights', 'dtype', 'inputDType'];
+const TFJS_OPTIONS = ['name', 'trainable', 'weights', 'dtype', 'inputDType'];
 const SHAPE_OPTIONS = ['inputShape', 'batchInputShape', 'batchSize'];
 
 export interface SeededArgs extends LayerArgs {
@@ -21,12 +31,47 @@ export interface SeededArgs extends LayerArgs {
   seed?: number;
 }
 
-type Applied = tf.Tensor | tf.Tensor[] | tfl.SymbolicTensor | tfl.SymbolicTensor[];
+/** One function from the posterior, for all rows; or, with `'mean'`, no noise at all. */
+export type Draw = 'mean' | Streams;
 
-/** What all layers here share: checked options, seeded weights and penalties counted once. */
+export interface Streams {
+  /** Starts again on every call, so that all uses of a layer see the same weights. */
+  weights(): Rng;
+  /** Goes on from call to call, so that each use of a layer drops other units. */
+  units(): Rng;
+}
+
+/** Lets a part of a layer add weights and penalties to it. */
+export interface WeightMaker {
+  parameter(name: string, shape: number[], spec: WeightSpec): tfl.LayerVariable;
+  filled(name: string, shape: number[], value: number, trainable: boolean): tfl.LayerVariable;
+  penalty(compute: () => tf.Scalar): void;
+}
+
+/** The classes of this library, as opposed to users' subclasses of them. */
+const libraryClasses = new WeakSet<object>();
+
+/** Registers one of the library's classes, so that saved models can be loaded. */
+export function registerLayer(kind: Constructor): void {
+  libraryClasses.add(kind);
+  register(kind);
+}
+
+export type Applied = tf.Tensor | tf.Tensor[] | tfl.SymbolicTensor | tfl.SymbolicTensor[];
+
+/**
+ * What all layers here share: checked options, seeded weights and noise, and penalties counted once.
+ * A stochastic layer applies the draw that it holds, or else takes fresh noise from `noiseStream`.
+ */
 export abstract class BayesLayer extends tfl.layers.Layer {
   readonly penalties: Penalty[] = [];
   readonly seed: number | null;
+  /** The noise for training. `bayes.fit` replaces it to follow its own seed. */
+  noise?: Rng;
+  /** Set by `holding`. It is a field because wrappers and `model.predict` drop call arguments. */
+  held?: Draw;
+  /** @internal Whether the layer uses `noise` and `held`. */
+  readonly stochastic: boolean = false;
   /** The name that error messages start with. */
   protected readonly where: string;
 
@@ -43,12 +88,40 @@ export abstract class BayesLayer extends tfl.layers.Layer {
     }
     // Loading adds customObjects to every config.
     for (const key of ['customObjects', ...state]) delete given[key];
-    checkOptions(this.where, given, [...options, ...SHAPE_OPTIONS, ...STOCK_OPTIONS]);
+    checkOptions(this.where, given, [...options, ...SHAPE_OPTIONS, ...TFJS_OPTIONS]);
     this.seed = given.seed == null ? null : checkInteger(this.where, 'seed', given.seed);
     this.supportsMasking = true;
   }
 
   protected abstract forward(x: tf.Tensor, training: boolean): tf.Tensor;
+
+  /** @internal Whether draws differ. Those of dropout with a rate of 0 do not. */
+  get isRandom(): boolean {
+    return this.stochastic;
+  }
+
+  /** @internal False for a user's subclass, which may compute something else than its parent. */
+  get isUnaltered(): boolean {
+    return libraryClasses.has(this.constructor);
+  }
+
+  /**
+   * @internal Samples the weights of several draws, and returns a function that applies them all to
+   * an `x` that holds the same rows once for each draw. Without one, hold each draw in turn.
+   */
+  bindDraws(draws: Draw[]): ((x: tf.Tensor) => tf.Tensor) | undefined {
+    const isPlain = this.isUnaltered && draws[0] !== 'mean';
+    const apply = isPlain ? this.bindStreams?.(draws as Streams[]) : undefined;
+    return apply && ((x) => tf.tidy(() => apply(asFloat(x))));
+  }
+
+  /** @internal */
+  protected bindStreams?(draws: Streams[]): ((x: tf.Tensor) => tf.Tensor) | undefined;
+
+  /** @internal */
+  protected noiseStream(): Rng {
+    return (this.noise ??= new Rng(resolveSeed(this.where, this.seed), 'noise', depthOf(this)));
+  }
 
   override apply(inputs: Applied, kwargs?: Record<string, unknown>): Applied {
     const [first] = [inputs].flat();
@@ -64,8 +137,7 @@ export abstract class BayesLayer extends tfl.layers.Layer {
     for (const penalty of this.penalties) penalty.renew();
     return tf.tidy(() => {
       this.invokeCallHook(inputs, kwargs);
-      const x = list[0].dtype === 'float32' ? list[0] : tf.cast(list[0], 'float32');
-      return this.forward(x, kwargs.training === true);
+      return this.forward(asFloat(list[0]), kwargs.training === true);
     });
   }
 
@@ -91,13 +163,7 @@ export abstract class BayesLayer extends tfl.layers.Layer {
     const weight = this.addWeight(name, shape, 'float32', withSeed(spec.initializer, seed));
     const {regularizer, constraint} = spec;
     if (regularizer) this.addPenalty(() => regularizer.apply(weight.read()));
-    if (constraint) {
-      // Optimizers assign to the variable itself, and would skip a constraint given to addWeight.
-      const variable = weight.read() as tf.Variable;
-      const assign = variable.assign.bind(variable);
-      variable.assign = (value) => tf.tidy(() => assign(constraint.apply(value)));
-      variable.assign(variable);
-    }
+    if (constraint) enforce(weight, constraint);
     return weight;
   }
 
@@ -111,7 +177,16 @@ export abstract class BayesLayer extends tfl.layers.Layer {
     const penalty = new Penalty(compute);
     this.penalties.push(penalty);
     this.addLoss(() => penalty.take());
-    recoverDroppedPenalties();
+    recoverDroppedLosses(uncountedPenalties);
+  }
+
+  /** @internal */
+  protected weightMaker(): WeightMaker {
+    return {
+      parameter: this.addParameter.bind(this),
+      filled: this.addFilled.bind(this),
+      penalty: this.addPenalty.bind(this),
+    };
   }
 
   override getConfig(): Config {
@@ -120,19 +195,19 @@ export abstract class BayesLayer extends tfl.layers.Layer {
   }
 }
 
-let recovering = false;
+const asFloat = (x: tf.Tensor) => (x.dtype === 'float32' ? x : tf.cast(x, 'float32'));
 
-/**
- * tf.js drops the losses of a model inside TimeDistributed, and of layers inside a user's layer.
- * A dropped KL would train silently to the wrong posterior, so models are made to add ours back.
- */
-function recoverDroppedPenalties(): void {
-  if (recovering) return;
-  recovering = true;
-  const stock = tfl.LayersModel.prototype.calculateLosses;
-  tfl.LayersModel.prototype.calculateLosses = function (this: tfl.LayersModel) {
-    const found = stock.call(this);
-    const penalties = layersOfKind(this, BayesLayer).flatMap((layer) => layer.penalties);
-    return [...found, ...penalties.filter((p) => !p.counted).map((p) => p.take())];
-  };
+/** How many layers lie before `layer`, along the first input of each. */
+function depthOf(layer: Layer): number {
+  let depth = 0;
+  for (let at = layer.inboundNodes[0]?.inputTensors[0]; at?.inputs.length; depth++) {
+    at = at.inputs[0];
+  }
+  return depth;
+}
+
+/** A KL that tf.js dropped would train silently to the wrong posterior. */
+function uncountedPenalties(model: tfl.LayersModel): tf.Scalar[] {
+  const penalties = layersOfKind(model, BayesLayer).flatMap((layer) => layer.penalties);
+  return penalties.filter(({counted}) => !counted).map((penalty) => penalty.take());
 }

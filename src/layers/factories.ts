@@ -1,15 +1,18 @@
 // The members of `bayes.layers`.
-import * as tf from '@tensorflow/tfjs-core';
+import {registerLayer, type BayesLayer} from './base';
 import {BatchRenorm} from './normalization/batch-renorm';
 import {ConcreteDropout} from './dropout/concrete-dropout';
 import {GaussianHead} from './heads/gaussian-head';
 import {MCDropout} from './dropout/mc-dropout';
-import * as pairs from './linear/pairs';
+import * as dropConnect from './linear/drop-connect';
+import * as gaussian from './linear/variational';
 import {Standardize} from './normalization/standardize';
 
 /** Registers a class for loading, and returns its factory. */
-function factory<Args extends unknown[], T>(kind: new (...args: Args) => T): (...args: Args) => T {
-  tf.serialization.registerClass(kind as never);
+function factory<Args extends unknown[], T extends BayesLayer>(
+  kind: new (...args: Args) => T,
+): (...args: Args) => T {
+  registerLayer(kind);
   return (...args) => new kind(...args);
 }
 
@@ -20,22 +23,22 @@ export const mcDropout = factory(MCDropout);
 export const concreteDropout = factory(ConcreteDropout);
 
 /** A dense layer whose weights are dropped at random (Wan et al. 2013). */
-export const dropConnectDense = factory(pairs.DropConnectDense);
-export const dropConnectConv1d = factory(pairs.DropConnectConv1D);
-export const dropConnectConv2d = factory(pairs.DropConnectConv2D);
+export const dropConnectDense = factory(dropConnect.DropConnectDense);
+export const dropConnectConv1d = factory(dropConnect.DropConnectConv1D);
+export const dropConnectConv2d = factory(dropConnect.DropConnectConv2D);
 
 /** A dense layer with Gaussian weights, drawn once a batch (Blundell et al. 2015). */
-export const reparamDense = factory(pairs.ReparamDense);
-export const reparamConv1d = factory(pairs.ReparamConv1D);
-export const reparamConv2d = factory(pairs.ReparamConv2D);
+export const reparamDense = factory(gaussian.ReparamDense);
+export const reparamConv1d = factory(gaussian.ReparamConv1D);
+export const reparamConv2d = factory(gaussian.ReparamConv2D);
 
 /** A dense layer with Gaussian weights, whose noise is decorrelated by row (Wen et al. 2018). */
-export const flipoutDense = factory(pairs.FlipoutDense);
-export const flipoutConv1d = factory(pairs.FlipoutConv1D);
-export const flipoutConv2d = factory(pairs.FlipoutConv2D);
+export const flipoutDense = factory(gaussian.FlipoutDense);
+export const flipoutConv1d = factory(gaussian.FlipoutConv1D);
+export const flipoutConv2d = factory(gaussian.FlipoutConv2D);
 
 /** A dense layer with Gaussian weights, trained by drawing its outputs (Kingma et al. 2015). */
-export const localReparamDense = factory(pairs.LocalReparamDense);
+export const localReparamDense = factory(gaussian.LocalReparamDense);
 
 /** Batch normalization that trains on what it will compute in inference (Ioffe 2017). */
 export const batchRenorm = factory(BatchRenorm);

@@ -60,11 +60,14 @@ export class KlTerm {
   }
 }
 
-/** The terms of all layers inside `root` that have one, in a field named `kl`. */
+/** The layer's own term, which it keeps in a field named `kl`. */
+export function klTermOf(layer: Layer): KlTerm | undefined {
+  return 'kl' in layer && layer.kl instanceof KlTerm ? layer.kl : undefined;
+}
+
+/** The terms of all layers inside `root`. */
 export function klTermsOf(root: Layer): KlTerm[] {
-  return layersOf(root).flatMap((layer) =>
-    'kl' in layer && layer.kl instanceof KlTerm ? [layer.kl] : [],
-  );
+  return layersOf(root).flatMap((layer) => klTermOf(layer) ?? []);
 }
 
 /** ΣKL(posterior ‖ prior) in nats, unscaled, with each layer once however it is shared or nested. */

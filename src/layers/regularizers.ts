@@ -1,13 +1,9 @@
 // The members of `bayes.regularizers`.
 import * as tf from '@tensorflow/tfjs-core';
-import * as tfl from '@tensorflow/tfjs-layers';
 import {checkFinite, checkOptions} from '../core/options';
-import type {Config, Regularizer} from '../tfjs/layer-parts';
+import {register, RegularizerBase, type Config, type Regularizer} from '../tfjs/layer-parts';
 
-// Layers accept only instances of this class, which tf.js does not export.
-const Base = Object.getPrototypeOf(tfl.regularizers.l2().constructor) as new () => Regularizer;
-
-class SumRegularizer extends Base {
+class SumRegularizer extends RegularizerBase {
   static className = 'BayesSumRegularizer';
   private readonly strength: number;
 
@@ -24,7 +20,7 @@ class SumRegularizer extends Base {
     return {strength: this.strength};
   }
 }
-tf.serialization.registerClass(SumRegularizer as never);
+register(SumRegularizer);
 
 /**
  * `strength` · Σρ (default 0.01), for `rhoRegularizer`. It narrows the posterior whatever the sign

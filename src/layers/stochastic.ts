@@ -1,44 +1,26 @@
-import type * as tf from '@tensorflow/tfjs-core';
-import {Rng} from '../core/random/rng';
-import {resolveSeed} from '../core/random/seed';
-import {BayesLayer} from './base';
+// The layers that draw noise, and how prediction makes them hold one draw.
 import type {Layer} from '../tfjs/layer-parts';
 import {layersOf} from '../tfjs/model/walk';
+import {BayesLayer, type Draw} from './base';
 
-/** One function from the posterior, for all rows; or, with `'mean'`, no noise at all. */
-export type Draw = 'mean' | Streams;
+export type {Draw, Streams} from './base';
 
-export interface Streams {
-  /** Starts again on every call, so that all uses of a layer see the same weights. */
-  weights(): Rng;
-  /** Goes on from call to call, so that each use of a layer drops other units. */
-  units(): Rng;
-}
-
-/** How many layers lie before `layer`, along the first input of each. */
-function depthOf(layer: Layer): number {
-  let depth = 0;
-  for (let at = layer.inboundNodes[0]?.inputTensors[0]; at?.inputs.length; depth++) {
-    at = at.inputs[0];
-  }
-  return depth;
-}
-
-/** A layer with two noise modes: its training estimator, and a held draw. */
+/** A layer whose `stochastic` is true. */
 export abstract class StochasticLayer extends BayesLayer {
-  /** The estimator's noise. `bayes.fit` replaces it to follow its own seed. */
-  noise?: Rng;
-  /** Set by `holding`. It is a field because wrappers and `model.predict` drop call arguments. */
-  held?: Draw;
-
-  protected abstract estimate(x: tf.Tensor, rng: Rng, training: boolean): tf.Tensor;
-  protected abstract applyDraw(x: tf.Tensor, draw: Draw): tf.Tensor;
-
-  protected forward(x: tf.Tensor, training: boolean): tf.Tensor {
-    if (this.held) return this.applyDraw(x, this.held);
-    this.noise ??= new Rng(resolveSeed(this.where, this.seed), 'noise', depthOf(this));
-    return this.estimate(x, this.noise, training);
+  override readonly stochastic = true;
+  static override [Symbol.hasInstance](layer: Layer): boolean {
+    return isStochastic(layer);
   }
+}
+
+/** Whether `layer` itself draws noise. */
+export function isStochastic(layer: Layer): layer is StochasticLayer {
+  return layer instanceof BayesLayer && layer.stochastic;
+}
+
+/** The layers inside `root` that draw noise. Their seeds depend on this order. */
+export function stochasticLayersOf(root: Layer): StochasticLayer[] {
+  return layersOf(root).filter(isStochastic);
 }
 
 /** Runs `action`, which must not be async, with each layer holding its draw. */
@@ -54,11 +36,3 @@ export function holding<T>(
     for (const layer of layers) layer.held = undefined;
   }
 }
-
-/** Whether `layer` itself draws noise. */
-export const isStochastic = (layer: Layer): layer is StochasticLayer =>
-  layer instanceof StochasticLayer;
-
-/** The layers inside `root` that draw noise. Their seeds depend on this order. */
-export const stochasticLayersOf = (root: Layer): StochasticLayer[] =>
-  layersOf(root).filter(isStochastic);

@@ -6,6 +6,7 @@ import {refuse} from '../core/options';
 
 export type Layer = tfl.layers.Layer;
 export type Shape = (number | null)[];
+export type Constructor = new (...args: never) => unknown;
 export type Config = tf.serialization.ConfigDict;
 export type LayerArgs = NonNullable<ConstructorParameters<typeof tfl.layers.Layer>[0]>;
 export type StockDenseArgs = Parameters<typeof tfl.layers.dense>[0];
@@ -56,4 +57,37 @@ export function withSeed(initializer: Initializer, seed: number): Initializer {
 /** The class name, unless it is inherited: a user's subclass may compute something else. */
 export function kindOf(layer: Layer): string {
   return Object.hasOwn(layer.constructor, 'className') ? layer.getClassName() : '';
+}
+
+/** The layer inside a TimeDistributed wrapper, or inside one of ours. */
+export function wrappedLayer(layer: Layer): Layer | undefined {
+  const wraps = /^(TimeDistributed|BayesVariational)$/.test(kindOf(layer));
+  return wraps ? (layer as Layer & {layer: Layer}).layer : undefined;
+}
+
+/** Layers accept only regularizers of this class, which tf.js does not export. */
+export const RegularizerBase = Object.getPrototypeOf(
+  tfl.regularizers.l2().constructor,
+) as new () => Regularizer;
+
+/** Lets tf.js load instances of a class, whatever arguments its constructor takes. */
+export function register(kind: Constructor): void {
+  tf.serialization.registerClass(kind as never);
+}
+
+/** A weight's variable, even when it is disposed or another tensor stands for it. */
+export function variableOf(weight: tfl.LayerVariable): tf.Variable {
+  return weight['val'];
+}
+
+/** Applies `constraint` now and after every step. Optimizers skip one given to `addWeight`. */
+export function enforce(weight: tfl.LayerVariable, constraint: Constraint): void {
+  const variable = variableOf(weight);
+  variable.assign = (value) => tf.tidy(() => overwrite(weight, constraint.apply(value)));
+  variable.assign(variable);
+}
+
+/** Writes to a weight without applying its constraint. */
+export function overwrite(weight: tfl.LayerVariable, value: tf.Tensor): void {
+  tf.Variable.prototype.assign.call(variableOf(weight), value);
 }

@@ -211,7 +211,7 @@ test('bad input is refused, and nothing leaks', async () => {
   const cases = [
     [model, {layers: ['d']}, /'d' is not in the model. These can be converted: 'a', 'b', 'c'/],
     [mixed, {layers: ['r']}, /'r' is a ReLU/],
-    [model, {layers: []}, /chooses no layer/],
+    [model, {layers: []}, /matches none of/],
     [model, {layers: 'a'}, /layers must be an array/],
     [model, {method: 'concrete'}, /method must be one of/],
     [model, {prior: 'moped'}, /prior must be 'pretrained' or/],

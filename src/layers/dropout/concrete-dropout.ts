@@ -3,8 +3,14 @@ import * as tfl from '@tensorflow/tfjs-layers';
 import {checkLevel, checkNonNegative, checkPositive} from '../../core/options';
 import {softplus} from '../../kernels';
 import type {Rng} from '../../core/random/rng';
-import {KlTerm, type KlArgs} from '../kl';
-import type {Config, Layer, Shape} from '../../tfjs/layer-parts';
+import {KlTerm, klTermOf, type KlArgs} from '../kl';
+import {
+  variableOf,
+  wrappedLayer,
+  type Config,
+  type Layer,
+  type Shape,
+} from '../../tfjs/layer-parts';
 import {UnitNoiseLayer, type UnitNoiseArgs} from './unit-noise';
 
 export interface ConcreteDropoutArgs extends UnitNoiseArgs, KlArgs {
@@ -16,15 +22,17 @@ export interface ConcreteDropoutArgs extends UnitNoiseArgs, KlArgs {
   temperature?: number;
 }
 
-/** `kernelMean` is not among them: a variational layer has a prior of its own. */
 const KERNEL_NAME = /(^|\/)(kernel|scaleKernel|depthwise_kernel)$/;
 
 /** The kernels that `layer` applies to its input number `port`. */
 function kernelsOf(layer: Layer, port: number): tf.Tensor[] {
   if (layer instanceof tfl.LayersModel) return kernelsAfter(layer.inputs[port]);
-  if (layer.getClassName() === 'TimeDistributed') return kernelsOf(Object(layer).layer, port);
+  // A variational layer has a prior of its own.
+  if (klTermOf(layer)) return [];
+  const inner = wrappedLayer(layer);
+  if (inner) return kernelsOf(inner, port);
   const kernels = layer.weights.filter(({originalName}) => KERNEL_NAME.test(originalName));
-  return kernels.map((weight) => weight['val']).filter((kernel) => !kernel.isDisposed);
+  return kernels.map(variableOf).filter((kernel) => !kernel.isDisposed);
 }
 
 /** The kernels that read `units`, directly or past flattening, pooling and the like. */

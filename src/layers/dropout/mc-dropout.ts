@@ -22,6 +22,11 @@ export class MCDropout extends UnitNoiseLayer {
     this.rate = checkRate(this.where, 'rate', args?.rate);
   }
 
+  /** @internal */
+  override get isRandom(): boolean {
+    return this.rate > 0;
+  }
+
   protected sampleNoise(count: number, rng: Rng): Float32Array {
     return rng.mask(count, this.rate);
   }

@@ -2,8 +2,8 @@ import * as tf from '@tensorflow/tfjs-core';
 import {formatShape} from '../../core/data';
 import {checkCount, refuse} from '../../core/options';
 import type {Rng} from '../../core/random/rng';
-import type {SeededArgs} from '../base';
-import {StochasticLayer, type Draw, type Streams} from '../stochastic';
+import {BayesLayer, type Draw, type SeededArgs, type Streams} from '../base';
+import {noiseOfEach} from '../weights/random-weight';
 import type {Config, Shape} from '../../tfjs/layer-parts';
 
 export interface UnitNoiseArgs extends SeededArgs {
@@ -15,7 +15,9 @@ export interface UnitNoiseArgs extends SeededArgs {
 }
 
 /** What the dropout layers share: noise on the units, one value for each entry of a mask. */
-export abstract class UnitNoiseLayer extends StochasticLayer {
+export abstract class UnitNoiseLayer extends BayesLayer {
+  /** @internal */
+  override readonly stochastic = true;
   private readonly noiseShape: Shape | null;
 
   constructor(args: UnitNoiseArgs, options: string[], state?: string[]) {
@@ -42,6 +44,14 @@ export abstract class UnitNoiseLayer extends StochasticLayer {
     return [rows ?? (mask[0] === 1 ? 1 : shape[0]), ...mask.slice(1)];
   }
 
+  protected forward(x: tf.Tensor, training: boolean): tf.Tensor {
+    return this.held
+      ? this.applyDraw(x, this.held)
+      : this.estimate(x, this.noiseStream(), training);
+  }
+
+  /** Applies fresh noise to each row. */
+  protected estimate(x: tf.Tensor, rng: Rng, training?: boolean): tf.Tensor;
   protected estimate(x: tf.Tensor, rng: Rng): tf.Tensor {
     const shape = this.maskShape(x.shape);
     const noise = this.sampleNoise(tf.util.sizeFromShape(shape), rng);
@@ -52,18 +62,26 @@ export abstract class UnitNoiseLayer extends StochasticLayer {
     return draw === 'mean' ? tf.clone(x) : this.applyStacked(x, [draw]);
   }
 
-  /** Applies each draw to its share of `x`, which holds the same rows once for each of them. */
+  /** @deprecated Internal. `bayes.sample` applies draws. */
   applyStacked(x: tf.Tensor, draws: Streams[]): tf.Tensor {
-    const shape = this.maskShape(x.shape, 1);
-    const size = tf.util.sizeFromShape(shape);
-    const noise = new Float32Array(draws.length * size);
-    draws.forEach((draw, t) => noise.set(this.sampleNoise(size, draw.units()), t * size));
-    if (draws.length === 1) return this.applyNoise(x, tf.tensor(noise, shape));
-    const stacked = tf.reshape(x, [draws.length, -1, ...x.shape.slice(1)]);
-    return tf.reshape(
-      this.applyNoise(stacked, tf.tensor(noise, [draws.length, ...shape])),
-      x.shape,
-    );
+    return this.bindStreams(draws)(x);
+  }
+
+  /** @internal */
+  protected override bindStreams(draws: Streams[]): (x: tf.Tensor) => tf.Tensor {
+    // The masks' size is known only when an input arrives.
+    const masks = new Map<number, Float32Array>();
+    return (x) => {
+      const shape = this.maskShape(x.shape, 1);
+      const size = tf.util.sizeFromShape(shape);
+      const noise =
+        masks.get(size) ?? noiseOfEach(draws, size, (draw) => this.sampleNoise(size, draw.units()));
+      masks.set(size, noise);
+      if (draws.length === 1) return this.applyNoise(x, tf.tensor(noise, shape));
+      const stacked = tf.reshape(x, [draws.length, -1, ...x.shape.slice(1)]);
+      const y = this.applyNoise(stacked, tf.tensor(noise, [draws.length, ...shape]));
+      return tf.reshape(y, x.shape);
+    };
   }
 
   override getConfig(): Config {

@@ -1,6 +1,6 @@
 import * as tfl from '@tensorflow/tfjs-layers';
 import type {Head} from '../../distributions/head';
-import type {Layer} from '../../tfjs/layer-parts';
+import {wrappedLayer, type Layer} from '../../tfjs/layer-parts';
 import {graphOf} from '../../tfjs/model/graph';
 
 /** A layer whose outputs pack a distribution. Only `head` is required. */
@@ -21,8 +21,7 @@ export function isHeadLayer(layer?: Layer): layer is HeadLayer {
 function headLayerIn(layer?: Layer): HeadLayer | undefined {
   if (isHeadLayer(layer)) return layer;
   if (layer instanceof tfl.LayersModel) return headLayersOf(layer)[0];
-  const wraps = /^(TimeDistributed|BayesVariational)$/.test(layer?.getClassName() ?? '');
-  return wraps ? headLayerIn((layer as Layer & {layer: Layer}).layer) : undefined;
+  return layer && headLayerIn(wrappedLayer(layer));
 }
 
 /** For each output of `model`, the head layer that makes it, if one does. */

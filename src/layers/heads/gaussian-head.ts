@@ -11,7 +11,7 @@ import {graphOf} from '../../tfjs/model/graph';
 import type {LinearArgs} from '../linear/linear';
 import {ScalingLayer} from '../normalization/scaling';
 import type {Config, Layer, Shape} from '../../tfjs/layer-parts';
-import {WeightSpec} from '../weight-spec';
+import {WeightSpec} from '../weights/weight-spec';
 
 export interface GaussianHeadArgs extends Omit<
   LinearArgs,

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {formatShape} from '../../core/data';
 import {checkChoice, checkCount, refuse} from '../../core/options';
 import {conv2d, convBlock, flipoutConv2d, type ConvGeometry} from '../../kernels';
-import type {LinearMap, MapKind} from './linear-map';
+import type {LinearMap, MapKind} from './linear';
 import type {Shape} from '../../tfjs/layer-parts';
 
 export interface ConvMapArgs {

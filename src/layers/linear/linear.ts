@@ -1,10 +1,8 @@
-import * as tf from '@tensorflow/tfjs-core';
+import type * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkFlag} from '../../core/options';
 import type {Rng} from '../../core/random/rng';
-import type {SeededArgs} from '../base';
-import type {LinearMap, MapKind} from './linear-map';
-import {StochasticLayer, type Draw} from '../stochastic';
+import type {Epilogue, FlipoutKernel} from '../../kernels';
 import {
   resolveActivation,
   type Activation,
@@ -12,15 +10,38 @@ import {
   type Shape,
   type StockDenseArgs,
 } from '../../tfjs/layer-parts';
-import {WeightSpec} from '../weight-spec';
+import {BayesLayer, type Draw, type SeededArgs, type Streams} from '../base';
+import type {KernelLaw, RandomWeight} from '../weights/random-weight';
+import {WeightSpec} from '../weights/weight-spec';
+import {followOverrides} from './overrides';
 
-/** The options of stock dense and convolution layers. Those on the kernel act on its mean. */
+/** The options of tf.js's dense and convolution layers. Those on the kernel act on its mean. */
 export type LinearArgs = SeededArgs & Omit<StockDenseArgs, 'units' | 'inputDim'>;
 
-/** A drawn kernel is `center + spread ∘ noise`. */
-export interface KernelLaw {
-  center?: tf.Tensor;
-  spread: tf.Tensor;
+/** How a kernel acts on the input, whatever noise the kernel carries. */
+export interface LinearMap {
+  readonly config: Config;
+  /** The number of units or filters. */
+  readonly outputs: number;
+  /** The input's axis of features or channels, and its rank where that is fixed. */
+  readonly axis: number;
+  readonly rank?: number;
+  kernelShape(inputs: number): number[];
+  outputShape(inputShape: Shape): Shape;
+  product(x: tf.Tensor, kernel: tf.Tensor, bias?: tf.Tensor): tf.Tensor;
+  flipout(x: tf.Tensor, kernel: FlipoutKernel, bias?: tf.Tensor): tf.Tensor;
+  /**
+   * The product and its epilogue in one pass, with no gradient. `kernels` has a leading axis of
+   * draws, and `x` holds its rows once for each of them.
+   */
+  block(x: tf.Tensor, kernels: tf.Tensor, epilogue: Epilogue & {pool: boolean}): tf.Tensor;
+  /** @internal The product for such `kernels`, with a gradient. `bias` may have the axis too. */
+  stacked?(x: tf.Tensor, kernels: tf.Tensor, bias?: tf.Tensor): tf.Tensor;
+}
+
+export interface MapKind {
+  options: string[];
+  create(where: string, args: object): LinearMap;
 }
 
 const OPTIONS = [
@@ -32,12 +53,20 @@ const OPTIONS = [
   'seed',
 ];
 
-/** A linear map whose kernel is random, then a deterministic bias and an activation. */
-export abstract class LinearLayer extends StochasticLayer {
+/** A dense or convolution layer whose kernel is a random weight. */
+export abstract class LinearLayer extends BayesLayer {
+  /** @internal */
+  override readonly stochastic = true;
+  /** @deprecated Internal. */
   readonly map: LinearMap;
   readonly activation: Activation;
   kernelMean!: tfl.LayerVariable;
   bias?: tfl.LayerVariable;
+  /** @internal */
+  kernelWeight!: RandomWeight;
+  /** @internal Set if the bias is random. A draw takes its noise after the kernel's. */
+  biasWeight?: RandomWeight;
+  /** @deprecated Internal. */
   protected readonly kernelSpec: WeightSpec;
   private readonly biasSpec: WeightSpec;
   private readonly useBias: boolean;
@@ -59,11 +88,20 @@ export abstract class LinearLayer extends StochasticLayer {
     }
   }
 
-  /** Adds `kernelMean`, and whatever else describes the kernel. */
+  /** @internal */
+  get linearMap(): LinearMap {
+    return this.map;
+  }
+
+  /** @deprecated Internal. Adds `kernelMean`, and whatever else describes the kernel. */
   protected abstract addKernel(shape: number[]): void;
-  /** The map and the bias under the training estimator. */
+  /** @internal The kernel's distribution, and the bias's if it has one. */
+  protected abstract addRandomWeights(): RandomWeight[];
+  /** @deprecated Internal. The product and the bias under the noise that training uses. */
   protected abstract noisyProduct(x: tf.Tensor, rng: Rng, training: boolean): tf.Tensor;
+  /** @deprecated Internal. */
   abstract kernelLaw(): KernelLaw;
+  /** @deprecated Internal. */
   abstract kernelNoise(count: number, rng: Rng): Float32Array;
 
   override build(inputShape: Shape | Shape[]): void {
@@ -72,6 +110,8 @@ export abstract class LinearLayer extends StochasticLayer {
     this.map.outputShape(inputShape as Shape);
     this.addKernel(this.map.kernelShape(inputs));
     if (this.useBias) this.bias = this.addParameter('bias', [outputs], this.biasSpec);
+    [this.kernelWeight, this.biasWeight] = this.addRandomWeights();
+    if (!this.isUnaltered) followOverrides(this.kernelWeight, this);
     this.built = true;
   }
 
@@ -79,10 +119,10 @@ export abstract class LinearLayer extends StochasticLayer {
     return this.map.outputShape(inputShape as Shape);
   }
 
-  protected drawKernel(rng: Rng): tf.Tensor {
-    const {center, spread} = this.kernelLaw();
-    const deviation = tf.mul(spread, tf.tensor(this.kernelNoise(spread.size, rng), spread.shape));
-    return center ? tf.add(center, deviation) : deviation;
+  protected forward(x: tf.Tensor, training: boolean): tf.Tensor {
+    return this.held
+      ? this.applyDraw(x, this.held)
+      : this.estimate(x, this.noiseStream(), training);
   }
 
   protected estimate(x: tf.Tensor, rng: Rng, training: boolean): tf.Tensor {
@@ -90,8 +130,25 @@ export abstract class LinearLayer extends StochasticLayer {
   }
 
   protected applyDraw(x: tf.Tensor, draw: Draw): tf.Tensor {
-    const kernel = draw === 'mean' ? this.kernelMean.read() : this.drawKernel(draw.weights());
-    return this.activation.apply(this.map.product(x, kernel, this.bias?.read()));
+    const rng = draw === 'mean' ? undefined : draw.weights();
+    const kernel = rng ? this.drawKernel(rng) : this.kernelMean.read();
+    const bias = (rng && this.biasWeight?.draw(rng)) ?? this.bias?.read();
+    return this.activation.apply(this.map.product(x, kernel, bias));
+  }
+
+  /** @deprecated Internal. */
+  protected drawKernel(rng: Rng): tf.Tensor {
+    return this.kernelWeight.draw(rng);
+  }
+
+  /** @internal */
+  protected override bindStreams(draws: Streams[]) {
+    const {stacked} = this.map;
+    if (!stacked) return undefined;
+    const streams = draws.map((draw) => draw.weights());
+    const kernels = this.kernelWeight.draw(streams);
+    const bias = this.biasWeight?.draw(streams) ?? this.bias?.read();
+    return (x: tf.Tensor) => this.activation.apply(stacked(x, kernels, bias));
   }
 
   override getConfig(): Config {

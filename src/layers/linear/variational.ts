@@ -1,93 +1,177 @@
-import type * as tf from '@tensorflow/tfjs-core';
-import * as tfl from '@tensorflow/tfjs-layers';
-import {normalKl, stdFromRho} from '../../kernels';
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
 import type {Rng} from '../../core/random/rng';
-import {INITIAL_RHO} from '../defaults';
-import type {Estimator} from './estimators';
-import {KlTerm, type KlArgs} from '../kl';
-import {LinearLayer, type KernelLaw, type LinearArgs} from './linear';
-import type {MapKind} from './linear-map';
-import {readPrior, rhoFromStd, type WeightPrior} from '../prior';
-import type {Config, Shape} from '../../tfjs/layer-parts';
-import {WeightSpec} from '../weight-spec';
+import type {Config} from '../../tfjs/layer-parts';
+import {KlTerm} from '../kl';
+import {GaussianPosterior, type PosteriorArgs} from '../weights/posterior';
+import {GaussianWeight, normalNoise, type KernelLaw} from '../weights/random-weight';
+import {conv1dMap, conv2dMap, type ConvMapArgs} from './conv-map';
+import {denseMap, type DenseMapArgs} from './dense-map';
+import {LinearLayer, type LinearArgs, type LinearMap, type MapKind} from './linear';
 
-export interface VariationalArgs extends LinearArgs, KlArgs {
-  /** Default N(0, 1). */
-  prior?: WeightPrior;
-  /** Starts ρ, where σ = softplus(ρ). */
-  rhoInitializer?: LinearArgs['kernelInitializer'];
-  /** `bayes.regularizers.sum` narrows the posterior; L2 widens it, since ρ is negative. */
-  rhoRegularizer?: LinearArgs['kernelRegularizer'];
-}
+export interface VariationalArgs extends LinearArgs, PosteriorArgs {}
+export interface VariationalDenseArgs extends VariationalArgs, DenseMapArgs {}
+export interface VariationalConvArgs extends VariationalArgs, ConvMapArgs {}
 
-const OPTIONS = ['prior', 'rhoInitializer', 'rhoRegularizer', ...KlTerm.options];
+export type EstimatorName = 'flipout' | 'reparam' | 'localReparam';
+
+/** `bias` is the mean of `randomBias`, where that is given. */
+type Weights = {kernel: GaussianWeight; bias?: tf.Tensor; randomBias?: GaussianWeight};
+type Estimator = (map: LinearMap, x: tf.Tensor, weights: Weights, rng: Rng) => tf.Tensor;
+
+/** Keeps the square root's gradient finite for a row of zeros. */
+const MIN_VARIANCE = 1e-16;
+
+/**
+ * Three unbiased ways to push a batch through Gaussian weights. They agree on each row's distribution
+ * and differ in how the rows' noise is correlated, and so in the variance of the gradient.
+ */
+export const ESTIMATORS: Record<EstimatorName, Estimator> = {
+  /** One perturbation, whose signs each row flips in its own way (Wen et al. 2018). */
+  flipout(map, x, {kernel, bias, randomBias}, rng) {
+    const [rows] = x.shape;
+    const [inputSigns, outputSigns] = (kernel.mean.shape as number[])
+      .slice(-2)
+      .map((size) => rng.signs(rows * size));
+    const y = map.flipout(x, {...kernel.perturb(rng), inputSigns, outputSigns}, bias);
+    if (!randomBias) return y;
+    const noise = tf.mul(
+      tf.tensor(outputSigns, [rows, map.outputs]),
+      randomBias.perturb(rng).perturbation,
+    );
+    const shape = y.shape.map(() => 1).fill(rows, 0, 1);
+    shape.splice(map.axis, 1, map.outputs);
+    return tf.add(y, y.rank === 2 ? noise : tf.reshape(noise, shape));
+  },
+
+  /** One draw for the whole batch (Blundell et al. 2015). */
+  reparam: (map, x, {kernel, bias, randomBias}, rng) =>
+    map.product(x, kernel.reparameterize(rng), randomBias?.reparameterize(rng) ?? bias),
+
+  /** Draws the outputs themselves, which are Gaussian given the inputs (Kingma et al. 2015). */
+  localReparam(map, x, {kernel, bias, randomBias}, rng) {
+    const {center, spread} = kernel.law();
+    const variance = map.product(
+      tf.square(x),
+      tf.square(spread),
+      randomBias && tf.square(randomBias.law().spread),
+    );
+    const std = tf.sqrt(tf.add(variance, MIN_VARIANCE));
+    return tf.add(map.product(x, center, bias), normalNoise(std, rng));
+  },
+};
 
 /**
  * A kernel with the mean-field posterior N(kernelMean, softplus(kernelRho)²), whose closed-form KL
- * from the prior joins the loss. The weights are `kernelMean`, `kernelRho`, `bias`, then the prior's.
+ * from the prior joins the loss. The weights are `kernelMean`, `kernelRho`, `bias`, then `biasRho`
+ * with `randomBias`, and then the prior's.
  */
 export abstract class VariationalLayer extends LinearLayer {
   readonly kl: KlTerm;
   kernelRho!: tfl.LayerVariable;
   priorMean?: tfl.LayerVariable;
-  private priorRho?: tfl.LayerVariable;
-  private readonly prior: Required<WeightPrior>;
-  private readonly rhoSpec: WeightSpec;
+  /** @internal */
+  readonly gaussianPosterior: GaussianPosterior;
 
   constructor(
     args: VariationalArgs,
     kind: MapKind,
-    private readonly estimator: Estimator,
+    private readonly estimator: EstimatorName,
   ) {
-    super(args, kind, OPTIONS, KlTerm.state);
-    const defaultRho = tfl.initializers.constant({value: INITIAL_RHO});
-    this.rhoSpec = new WeightSpec(this.where, 'rho', args, defaultRho);
-    this.prior = readPrior(this.where, args.prior ?? {});
-    this.kl = new KlTerm(this.where, args, () => this.divergence());
+    super(args, kind, GaussianPosterior.options, KlTerm.state);
+    this.gaussianPosterior = new GaussianPosterior(this.where, args, false);
+    this.kl = this.gaussianPosterior.kl;
+    if (args.randomBias && args.useBias === false) {
+      throw new Error(`${this.where}: randomBias needs a bias, but useBias is false.`);
+    }
   }
 
   protected addKernel(shape: number[]): void {
     this.kernelMean = this.addParameter('kernelMean', shape, this.kernelSpec);
-    this.kernelRho = this.addParameter('kernelRho', shape, this.rhoSpec);
+    this.kernelRho = this.addParameter('kernelRho', shape, this.gaussianPosterior.rhoSpec);
   }
 
-  override build(inputShape: Shape | Shape[]): void {
-    super.build(inputShape);
-    const {mean, std, trainable} = this.prior;
-    if (trainable && mean !== 'initial')
-      this.priorMean = this.addFilled('priorMean', [], mean, true);
-    if (trainable) this.priorRho = this.addFilled('priorRho', [], rhoFromStd(std), true);
-    if (mean === 'initial') {
-      const start = this.kernelMean.read();
-      this.priorMean = this.addFilled('priorMean', start.shape, 0, false).write(start);
-    }
-    this.addPenalty(() => this.kl.penalty());
+  /** @internal */
+  protected addRandomWeights(): GaussianWeight[] {
+    const {gaussianPosterior: posterior, kernelMean: kernel, bias} = this;
+    const weights = posterior.build(this.weightMaker(), {kernel, bias}, {kernel: this.kernelRho});
+    [this.priorMean] = posterior.priorMeans;
+    return weights;
   }
 
-  private divergence(): tf.Scalar {
-    const {center, spread} = this.kernelLaw();
-    const priorMean = this.priorMean?.read() ?? (this.prior.mean as number);
-    const priorStd = this.priorRho ? stdFromRho(this.priorRho.read()) : this.prior.std;
-    return normalKl(center, spread, priorMean, priorStd);
+  /** @deprecated Internal. */
+  protected noisyProduct(x: tf.Tensor, rng: Rng, training: boolean): tf.Tensor {
+    // An unknown N is refused now, before later layers move their statistics.
+    if (training) this.kl.weight();
+    const [kernel, randomBias] = this.gaussianPosterior.weights;
+    return ESTIMATORS[this.estimator](
+      this.map,
+      x,
+      {kernel, bias: this.bias?.read(), randomBias},
+      rng,
+    );
   }
 
+  /** @deprecated Internal. Read `kernelMean` and `kernelRho`. */
   kernelLaw(): Required<KernelLaw> {
-    return {center: this.kernelMean.read(), spread: stdFromRho(this.kernelRho.read())};
+    return GaussianWeight.prototype.law.call(this.kernelWeight);
   }
 
+  /** @deprecated Internal. */
   kernelNoise(count: number, rng: Rng): Float32Array {
     return rng.normals(count);
   }
 
-  protected noisyProduct(x: tf.Tensor, rng: Rng, training: boolean): tf.Tensor {
-    // An unknown N is refused now, before later layers move their statistics.
-    if (training) this.kl.weight();
-    const {center, spread} = this.kernelLaw();
-    return this.estimator(this.map, x, {mean: center, std: spread, bias: this.bias?.read()}, rng);
-  }
-
   override getConfig(): Config {
-    const {rhoSpec, kl, prior} = this;
-    return {...super.getConfig(), ...rhoSpec.getConfig(), ...kl.getConfig(), prior: {...prior}};
+    return {...super.getConfig(), ...this.gaussianPosterior.getConfig()};
+  }
+}
+
+export class FlipoutDense extends VariationalLayer {
+  static className = 'BayesFlipoutDense';
+  constructor(args: VariationalDenseArgs) {
+    super(args, denseMap, 'flipout');
+  }
+}
+
+export class FlipoutConv1D extends VariationalLayer {
+  static className = 'BayesFlipoutConv1D';
+  constructor(args: VariationalConvArgs) {
+    super(args, conv1dMap, 'flipout');
+  }
+}
+
+export class FlipoutConv2D extends VariationalLayer {
+  static className = 'BayesFlipoutConv2D';
+  constructor(args: VariationalConvArgs) {
+    super(args, conv2dMap, 'flipout');
+  }
+}
+
+export class ReparamDense extends VariationalLayer {
+  static className = 'BayesReparamDense';
+  constructor(args: VariationalDenseArgs) {
+    super(args, denseMap, 'reparam');
+  }
+}
+
+export class ReparamConv1D extends VariationalLayer {
+  static className = 'BayesReparamConv1D';
+  constructor(args: VariationalConvArgs) {
+    super(args, conv1dMap, 'reparam');
+  }
+}
+
+export class ReparamConv2D extends VariationalLayer {
+  static className = 'BayesReparamConv2D';
+  constructor(args: VariationalConvArgs) {
+    super(args, conv2dMap, 'reparam');
+  }
+}
+
+export class LocalReparamDense extends VariationalLayer {
+  static className = 'BayesLocalReparamDense';
+  constructor(args: VariationalDenseArgs) {
+    super(args, denseMap, 'localReparam');
   }
 }

@@ -5,7 +5,7 @@ import {normalize, renormalize, type RenormState} from '../../kernels';
 import {BayesLayer} from '../base';
 import {limitsAt, readSchedule, type RenormSchedule} from './renorm-schedule';
 import type {Config, Shape} from '../../tfjs/layer-parts';
-import {WeightSpec} from '../weight-spec';
+import {WeightSpec} from '../weights/weight-spec';
 
 type StockArgs = NonNullable<Parameters<typeof tfl.layers.batchNormalization>[0]>;
 

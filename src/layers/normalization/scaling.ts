@@ -19,8 +19,9 @@ export abstract class ScalingLayer extends BayesLayer {
     args: SeededArgs,
     options: string[],
     private readonly names: [string, string],
+    state: string[] = [],
   ) {
-    super(args, [...options, ...names], ['statisticsKnown']);
+    super(args, [...options, ...names], [...state, 'statisticsKnown']);
     const all = (args ?? {}) as Record<string, unknown>;
     this.given = [all[names[0]] as Given, all[names[1]] as Given];
     [checkFinite, checkPositive].forEach((check, k) => {

@@ -1,5 +1,4 @@
-import {checkFinite, checkFlag, checkOptions, checkPositive} from '../core/options';
-import {PRIOR_STD} from './defaults';
+import {checkFinite, checkFlag, checkOptions, checkPositive} from '../../core/options';
 
 /** A normal prior, the same for every weight of a kernel unless `mean` is `'initial'`. */
 export interface WeightPrior {
@@ -13,7 +12,7 @@ export interface WeightPrior {
 
 export function readPrior(where: string, prior: WeightPrior): Required<WeightPrior> {
   checkOptions(`${where}: prior`, prior, ['mean', 'std', 'trainable']);
-  const {mean = 0, std = PRIOR_STD, trainable = false} = prior;
+  const {mean = 0, std = 1, trainable = false} = prior;
   return {
     mean: mean === 'initial' ? mean : checkFinite(where, 'prior.mean', mean),
     std: checkPositive(where, 'prior.std', std),

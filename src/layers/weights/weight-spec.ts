@@ -7,7 +7,7 @@ import {
   type Constraint,
   type Initializer,
   type Regularizer,
-} from '../tfjs/layer-parts';
+} from '../../tfjs/layer-parts';
 
 /** How one weight starts and is kept in check: the options `<prefix>Initializer` and so on. */
 export class WeightSpec {

@@ -1,0 +1,103 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import type {Rng} from '../../core/random/rng';
+import {normalKl, stdFromRho} from '../../kernels';
+
+/** A drawn weight is `center + spread ∘ noise`. */
+export interface KernelLaw {
+  center?: tf.Tensor;
+  spread: tf.Tensor;
+}
+
+/** `size` values for each source, one source after the other. */
+export function noiseOfEach<T>(
+  sources: T[],
+  size: number,
+  noiseOf: (source: T) => Float32Array,
+): Float32Array {
+  const values = new Float32Array(sources.length * size);
+  sources.forEach((source, t) => values.set(noiseOf(source), t * size));
+  return values;
+}
+
+/** `scale` times standard normal noise of the same shape. */
+export function normalNoise(scale: tf.Tensor, rng: Rng): tf.Tensor {
+  return tf.mul(scale, tf.tensor(rng.normals(scale.size), scale.shape));
+}
+
+/** A kernel or a bias that is a distribution. Its entries are independent. */
+export abstract class RandomWeight {
+  constructor(readonly mean: tfl.LayerVariable) {}
+
+  abstract law(): KernelLaw;
+  abstract noise(count: number, rng: Rng): Float32Array;
+
+  /** One draw, or with an array of streams one for each of them, along a new first axis. */
+  draw(streams: Rng | Rng[]): tf.Tensor {
+    const {center, spread} = this.law();
+    const {size, shape} = spread;
+    const noise = Array.isArray(streams)
+      ? tf.tensor(
+          noiseOfEach(streams, size, (rng) => this.noise(size, rng)),
+          [streams.length, ...shape],
+        )
+      : tf.tensor(this.noise(size, streams), shape);
+    const deviation = tf.mul(noise, spread);
+    return center ? tf.add(deviation, center) : deviation;
+  }
+}
+
+/** Each entry is dropped with probability `rate`, and the rest are divided by 1 − rate. */
+export class MaskedWeight extends RandomWeight {
+  constructor(
+    mean: tfl.LayerVariable,
+    private readonly rate: number,
+  ) {
+    super(mean);
+  }
+
+  law(): KernelLaw {
+    return {spread: this.mean.read()};
+  }
+
+  noise(count: number, rng: Rng): Float32Array {
+    return rng.mask(count, this.rate);
+  }
+}
+
+/** The posterior N(mean, softplus(ρ)²) of each entry, and its normal prior. */
+export class GaussianWeight extends RandomWeight {
+  constructor(
+    mean: tfl.LayerVariable,
+    readonly rho: tfl.LayerVariable,
+    readonly prior: () => [mean: tf.Tensor | number, std: tf.Tensor | number],
+  ) {
+    super(mean);
+  }
+
+  law(): Required<KernelLaw> {
+    return {center: this.mean.read(), spread: stdFromRho(this.rho.read())};
+  }
+
+  noise(count: number, rng: Rng): Float32Array {
+    return rng.normals(count);
+  }
+
+  /** A draw in two parts, for training: the mean, and the draw's difference from it. */
+  perturb(rng: Rng): {mean: tf.Tensor; perturbation: tf.Tensor} {
+    const {center, spread} = this.law();
+    return {mean: center, perturbation: normalNoise(spread, rng)};
+  }
+
+  /** A draw for training, with a gradient in the mean and in ρ. */
+  reparameterize(rng: Rng): tf.Tensor {
+    const {mean, perturbation} = this.perturb(rng);
+    return tf.add(mean, perturbation);
+  }
+
+  /** KL(posterior ‖ prior), summed over the entries. */
+  divergence(): tf.Scalar {
+    const {center, spread} = this.law();
+    return normalKl(center, spread, ...this.prior());
+  }
+}
