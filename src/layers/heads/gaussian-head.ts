@@ -1,115 +1,101 @@
 import * as tf from '@tensorflow/tfjs-core';
-import * as tfl from '@tensorflow/tfjs-layers';
-import {checkChoice, checkCount, refuse} from '../../core/options';
-import {MAX_DIMENSIONS} from '../../distributions/gaussian/layout';
+import {checkChoice, refuse} from '../../core/options';
 import {gaussian} from '../../distributions/gaussian/gaussian';
+import {lowerIndex, MAX_DIMENSIONS, triangleSize} from '../../distributions/gaussian/layout';
 import type {Head} from '../../distributions/head';
-import {Packer} from '../../distributions/gaussian/packer';
-import {dense} from '../../kernels';
-import {alongLastAxis} from '../linear/dense-map';
-import {graphOf} from '../../tfjs/model/graph';
-import type {LinearArgs} from '../linear/linear';
-import {ScalingLayer} from '../normalization/scaling';
-import type {Config, Layer, Shape} from '../../tfjs/layer-parts';
-import {WeightSpec} from '../weights/weight-spec';
+import type {Config} from '../../tfjs/layer-parts';
+import {DenseHead, positive, type HeadArgs, type TargetStatistics} from './dense-head';
 
-export interface GaussianHeadArgs extends Omit<
-  LinearArgs,
-  'activation' | 'useBias' | 'activityRegularizer'
-> {
-  /** D, the number of targets, at most 128. */
-  dimensions: number;
-  /** Default `'full'`. */
+import {headLayersOf} from './find';
+
+export const headsOf = headLayersOf as (
+  ...args: Parameters<typeof headLayersOf>
+) => (GaussianHead | undefined)[];
+
+export interface GaussianHeadArgs extends HeadArgs, TargetStatistics {
+  /** Default `'full'`, which takes at most 128 dimensions. */
   covariance?: 'full' | 'diagonal';
-  /** One number, or one for each target. By default the first `bayes.fit` measures it. */
-  targetMean?: number | number[];
-  targetScale?: number | number[];
-  /** Starts the kernel that feeds L, as the `kernel` options do the means'. Default zeros. */
-  scaleInitializer?: LinearArgs['kernelInitializer'];
-  /** Shrinking that kernel pulls towards noise that is the same for all inputs. */
-  scaleRegularizer?: LinearArgs['kernelRegularizer'];
 }
 
-const WEIGHT_OPTIONS = [...WeightSpec.options('kernel'), ...WeightSpec.options('bias')];
-const SCALE_OPTIONS = ['scaleInitializer', 'scaleRegularizer'];
-const OPTIONS = ['dimensions', 'covariance', ...WEIGHT_OPTIONS, ...SCALE_OPTIONS, 'seed'];
+/** Makes a 0/1 matrix that copies value k of D to the triangle's entries (i, j) that `picks`. */
+function spreader(dimensions: number, picks: (k: number, i: number, j: number) => boolean) {
+  const size = triangleSize(dimensions);
+  let values: Float32Array | undefined;
+  return (): tf.Tensor2D => {
+    if (values) return tf.tensor2d(values, [dimensions, size]);
+    values = new Float32Array(dimensions * size);
+    for (let i = 0; i < dimensions; i++) {
+      for (let j = 0; j <= i; j++) {
+        for (const k of [i, j]) if (picks(k, i, j)) values[k * size + lowerIndex(i, j)] = 1;
+      }
+    }
+    return tf.tensor2d(values, [dimensions, size]);
+  };
+}
 
 /**
- * A deterministic dense map to a Gaussian over D targets. A row of the output holds the D means,
- * then the covariance's Cholesky factor, lower triangle row by row, all in the targets' units.
+ * A Gaussian over D targets. A row of the output holds the D means, then the covariance's Cholesky
+ * factor, lower triangle row by row, all in the targets' units. A diagonal head of more than 128
+ * dimensions holds the D means, then the D standard deviations.
  */
-export class GaussianHead extends ScalingLayer {
+export class GaussianHead extends DenseHead {
   static className = 'BayesGaussianHead';
-  readonly dimensions: number;
   readonly covariance: 'full' | 'diagonal';
   readonly head: Head;
-  private readonly packer: Packer;
-  private readonly kernelSpec: WeightSpec;
-  private readonly biasSpec: WeightSpec;
-  private readonly scaleSpec: WeightSpec;
-  private kernel!: tfl.LayerVariable;
-  private bias!: tfl.LayerVariable;
-  private scaleKernel!: tfl.LayerVariable;
-  private scaleBias!: tfl.LayerVariable;
+  private readonly independent: boolean;
+  private readonly toDiagonal = spreader(this.dimensions, (_, i, j) => i === j);
+  private readonly toRows = spreader(this.dimensions, (k, i) => k === i);
+  private readonly toColumns = spreader(this.dimensions, (k, _, j) => k === j);
 
   constructor(args: GaussianHeadArgs) {
-    super(args, OPTIONS, ['targetMean', 'targetScale']);
-    const {where} = this;
-    this.dimensions = checkCount(where, 'dimensions', args?.dimensions);
-    if (this.dimensions > MAX_DIMENSIONS) {
-      refuse(where, 'dimensions', `at most ${MAX_DIMENSIONS}`, this.dimensions);
+    super(args, ['covariance']);
+    const {where, dimensions} = this;
+    this.covariance = checkChoice(where, 'covariance', args.covariance ?? 'full', [
+      'full',
+      'diagonal',
+    ]);
+    this.independent = this.covariance === 'diagonal' || dimensions === 1;
+    if (!this.independent && dimensions > MAX_DIMENSIONS) {
+      refuse(
+        where,
+        'dimensions',
+        `at most ${MAX_DIMENSIONS}, unless covariance is 'diagonal'`,
+        dimensions,
+      );
     }
-    const kinds = ['full', 'diagonal'] as const;
-    this.covariance = checkChoice(where, 'covariance', args.covariance ?? 'full', kinds);
-    this.head = gaussian(this.dimensions, this.covariance);
-    this.packer = new Packer(this.dimensions, this.covariance);
-    this.kernelSpec = new WeightSpec(where, 'kernel', args, 'glorotNormal');
-    this.biasSpec = new WeightSpec(where, 'bias', args, 'zeros');
-    // Noise that varies at random from the start would excuse errors of the mean.
-    this.scaleSpec = new WeightSpec(where, 'scale', args, 'zeros');
+    this.head = gaussian(dimensions, this.covariance);
   }
 
-  override build(inputShape: Shape | Shape[]): void {
-    const inputs = this.fixInputAxis(inputShape as Shape, -1);
-    this.addStatistics(this.dimensions);
-    this.kernel = this.addParameter('kernel', [inputs, this.dimensions], this.kernelSpec);
-    this.bias = this.addParameter('bias', [this.dimensions], this.biasSpec);
-    const {width} = this.packer;
-    this.scaleKernel = this.addParameter('scaleKernel', [inputs, width], this.scaleSpec);
-    this.scaleBias = this.addFilled('scaleBias', [width], 0, true);
-    this.built = true;
+  /** @internal */
+  protected mapUnits(): number[] {
+    return [this.dimensions, this.independent ? this.dimensions : triangleSize(this.dimensions)];
   }
 
-  /** The width is left open, or stock `fit` would refuse targets narrower than the output. */
-  override computeOutputShape(inputShape: Shape | Shape[]): Shape {
-    return [...(inputShape as Shape).slice(0, -1), null];
+  /** @internal */
+  link([mean, raw]: tf.Tensor2D[]): tf.Tensor {
+    const factor = this.independent ? this.diagonalFactor(raw) : this.fullFactor(raw);
+    return tf.concat([this.toLocation(mean), factor], 1);
   }
 
-  protected forward(x: tf.Tensor): tf.Tensor {
-    return alongLastAxis(x, (rows) => {
-      const mean = dense(rows, this.kernel.read() as tf.Tensor2D, this.bias.read());
-      // Without this gain, Adam's jitter on many weights moves L far enough to derail training.
-      const scaleKernel = tf.mul<tf.Tensor2D>(this.scaleKernel.read(), rows.shape[1] ** -0.5);
-      const raw = dense(rows, scaleKernel, this.scaleBias.read());
-      return this.packer.pack(mean, raw, this.shift.read(), this.scale.read());
-    });
+  private diagonalFactor(raw: tf.Tensor): tf.Tensor {
+    const std = this.toStd(raw);
+    return this.head.width === 2 * this.dimensions ? std : tf.matMul(std, this.toDiagonal());
+  }
+
+  /**
+   * L = S·U·diag(d), with S the targets' scales, U unit lower triangular and d ∝ softplus(raw). U
+   * holds regression coefficients, which stay of order 1 however narrow the Gaussian becomes.
+   */
+  private fullFactor(raw: tf.Tensor): tf.Tensor {
+    const toDiagonal = this.toDiagonal();
+    const isDiagonal = tf.sum(toDiagonal, 0);
+    const unit = tf.add(tf.mul(raw, tf.sub(1, isDiagonal)), isDiagonal);
+    const columns = tf.matMul(positive(tf.matMul(raw, toDiagonal, false, true)), this.toColumns());
+    const scale = tf.reshape(tf.mul(this.scale.read(), 1 / Math.LN2), [1, -1]);
+    return tf.mul(tf.mul(unit, columns), tf.matMul(scale, this.toRows()));
   }
 
   override getConfig(): Config {
-    const {dimensions, covariance, kernelSpec, biasSpec, scaleSpec} = this;
-    const weights = {...kernelSpec.getConfig(), ...biasSpec.getConfig(), ...scaleSpec.getConfig()};
-    return {...super.getConfig(), dimensions, covariance, ...weights};
+    return {...super.getConfig(), covariance: this.covariance};
   }
-}
-
-function headIn(layer?: Layer): GaussianHead | undefined {
-  if (layer instanceof tfl.LayersModel) return headsOf(layer)[0];
-  if (layer?.getClassName() === 'TimeDistributed') return headIn(Object(layer).layer);
-  return layer instanceof GaussianHead ? layer : undefined;
-}
-
-/** For each output of `model`, the head that makes it, if a head does. */
-export function headsOf(model: tfl.LayersModel): (GaussianHead | undefined)[] {
-  const {steps, outputs} = graphOf(model);
-  return outputs.map((slot) => headIn(steps.find((step) => step.outputs.includes(slot))?.layer));
 }
