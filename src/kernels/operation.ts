@@ -1,3 +1,5 @@
+import {checkPrecision} from '../tfjs/precision';
+
 type Formula = (...args: never[]) => unknown;
 
 /** A faster way to compute an operation, for some arguments on some backends. */
@@ -20,6 +22,7 @@ export function operation<F extends Formula>(plain: F): Operation<F> {
   const routes = new Set<Route<F>>();
   const dispatch = (...args: Parameters<F>) => {
     for (const route of routes) if (route.takes(...args)) return route.run(...args);
+    checkPrecision('tfjs-bayes');
     return plain(...args);
   };
   return Object.assign(dispatch as F, {plain, routes});

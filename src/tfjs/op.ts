@@ -49,3 +49,7 @@ export function runKernel<T extends tf.Tensor>(
 ): T {
   return tf.engine().runKernel<T>(name, inputs, attrs as tf.NamedAttrMap);
 }
+
+/** The result of `compute`, as a constant to any gradient. */
+export const asConstant = <T extends tf.Tensor>(compute: () => T): T =>
+  runOp({}, () => ({value: compute(), save: [], gradients: () => ({})}));

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import {asConstant} from '../../tfjs/op';
 import {operation} from '../operation';
 
 /** One value per channel, the last axis. */
@@ -22,11 +23,6 @@ export interface Renormalized {
   variance: tf.Tensor;
 }
 
-const stopGradient = tf.customGrad((x) => ({
-  value: tf.clone(x as tf.Tensor),
-  gradFunc: (dy: tf.Tensor) => tf.zerosLike(dy),
-}));
-
 /**
  * Batch renormalization in training (Ioffe 2017): γ·(r·(x − μ_B)/σ_B + d) + β, with r and d
  * constants to the gradient. Also returns the batch's mean and (biased) variance.
@@ -34,13 +30,29 @@ const stopGradient = tf.customGrad((x) => ({
 export const renormalize = operation(
   (x: tf.Tensor, state: RenormState, limits: RenormLimits): Renormalized => {
     const {rMax, dMax} = limits;
-    const {mean, variance} = tf.moments(x, [...x.shape.keys()].slice(0, -1));
+    const axes = [...x.shape.keys()].slice(0, -1);
+    // Sums about one of the values keep their digits, however far from zero the values lie.
+    const origin = asConstant(() =>
+      tf.reshape(
+        tf.slice(
+          x,
+          0,
+          axes.map(() => 1),
+        ),
+        [-1],
+      ),
+    );
+    const shifted = tf.sub(x, origin);
+    const offset = tf.mean(shifted, axes);
+    const centred = tf.sub(shifted, offset);
+    const [mean, variance] = [tf.add(origin, offset), tf.mean(tf.square(centred), axes)];
     const std = tf.sqrt(tf.add(variance, state.epsilon));
     const movingStd = tf.sqrt(tf.add(state.movingVariance, state.epsilon));
-    const r = stopGradient(tf.clipByValue(tf.div(std, movingStd), 1 / rMax, rMax));
-    const shift = tf.div(tf.sub(mean, state.movingMean), movingStd);
-    const d = stopGradient(tf.clipByValue(shift, -dMax, dMax));
-    const corrected = tf.add(tf.mul(tf.sub(x, mean), tf.div(r, std)), d);
+    const r = asConstant(() => tf.clipByValue(tf.div(std, movingStd), 1 / rMax, rMax));
+    const d = asConstant(() =>
+      tf.clipByValue(tf.div(tf.sub(mean, state.movingMean), movingStd), -dMax, dMax),
+    );
+    const corrected = tf.add(tf.mul(centred, tf.div(r, std)), d);
     return {output: tf.add(tf.mul(corrected, state.gamma), state.beta), mean, variance};
   },
 );
