@@ -2,8 +2,9 @@ import * as tf from '@tensorflow/tfjs-core';
 import {conv2d, type ConvGeometry} from './conv';
 import {operation} from '../operation';
 
-/** What follows a product in one pass. Nothing here needs a gradient. */
+/** What follows a product in one pass. Under a gradient the plain formulas run. */
 export interface Epilogue {
+  /** [out], or [draws, out] where each draw has its own kernel. */
   bias?: tf.Tensor;
   /** Leaky ReLU's slope below zero, in [0, 1]: 0 is ReLU and 1 is no activation. */
   slope: number;
@@ -32,18 +33,20 @@ export const convBlock = operation(
   ): tf.Tensor4D => {
     const each = (kernels.rank === 5 ? tf.unstack(kernels) : [kernels]) as tf.Tensor4D[];
     const shares = each.length > 1 ? tf.split<tf.Tensor4D>(x, each.length) : [x];
+    const biases = bias?.rank === 2 ? tf.unstack(bias) : undefined;
     const results = shares.map((rows, i) => {
-      const y = conv2d(rows, each[i], geometry, bias);
+      const y = conv2d(rows, each[i], geometry, biases?.[i] ?? bias);
       return activate(pool ? tf.maxPool(y, 2, poolStride, 'valid') : y, slope);
     });
     return each.length > 1 ? tf.concat(results) : results[0];
   },
 );
 
-/** [draws, rows, in] · [draws, in, out], then a bias of [out] and leaky ReLU. */
+/** [draws, rows, in] · [draws, in, out], then the bias and leaky ReLU. */
 export const denseBlock = operation(
   (x: tf.Tensor3D, kernels: tf.Tensor3D, {bias, slope}: Epilogue): tf.Tensor3D => {
     const y = tf.matMul<tf.Tensor3D>(x, kernels);
-    return activate(bias ? tf.add<tf.Tensor3D>(y, bias) : y, slope);
+    if (!bias) return activate(y, slope);
+    return activate(tf.add<tf.Tensor3D>(y, bias.rank === 2 ? tf.expandDims(bias, 1) : bias), slope);
   },
 );

@@ -25,7 +25,7 @@ export const flipoutDense: Route<typeof ops.flipoutDense> = {
 };
 
 export const denseBlock: Route<typeof ops.denseBlock> = {
-  takes: (x, kernels, {bias}) => simd.takesMatMul(x, kernels, {bias}),
+  takes: (x, kernels, {bias}) => !tf.engine().isTapeOn() && simd.takesMatMul(x, kernels, {bias}),
   run: simd.matMul,
 };
 
@@ -44,7 +44,7 @@ export const flipoutConv2d: Route<typeof ops.flipoutConv2d> = {
 
 export const convBlock: Route<typeof ops.convBlock> = {
   takes(x, kernel, geometry, {bias, pool, poolStride = 2}) {
-    if (kernel.rank !== 4 || poolStride !== 2) return false;
+    if (kernel.rank !== 4 || poolStride !== 2 || tf.engine().isTapeOn()) return false;
     const info = convInfo(x, kernel, geometry);
     const poolable = !pool || Math.min(info.outHeight, info.outWidth) >= 2;
     return poolable && simd.takesConv(info, x, kernel, bias);
