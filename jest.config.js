@@ -6,7 +6,10 @@ module.exports = {
   testEnvironment: '<rootDir>/test/support/environment.js',
   transform: {'\\.(ts|m?js)$': '<rootDir>/test/support/transform.js'},
   // These ship ES modules only.
-  transformIgnorePatterns: ['/node_modules/(?!d3-|internmap|@exodus)', '<rootDir>/dist/'],
+  transformIgnorePatterns: [
+    '/node_modules/(?!d3-|internmap|@exodus|fast-png|iobuffer)',
+    '<rootDir>/dist/',
+  ],
   moduleNameMapper: {
     '^tfjs-bayes$': '<rootDir>/src/index.ts',
     '^tfjs-bayes/(.*)$': '<rootDir>/src/$1/index.ts',

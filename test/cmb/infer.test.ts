@@ -15,19 +15,31 @@ const [log, warn] = ['log', 'warn'].map((name) =>
 /** Writes NumPy's format 1.0. */
 function npy(values, shape, {descr = '<f4', fortran = 'False', bytes = Infinity} = {}) {
   const header = `{'descr': '${descr}', 'fortran_order': ${fortran}, 'shape': (${shape.join(', ')},), }`;
-  const data = (descr === '<f8' ? Float64Array : Float32Array).from(values);
-  const parts = [
-    Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, 'latin1'),
-    Buffer.from(data.buffer),
-  ];
+  const data = Buffer.from((descr[2] === '8' ? Float64Array : Float32Array).from(values).buffer);
+  if (descr[0] === '>') data[descr[2] === '8' ? 'swap64' : 'swap32']();
+  const parts = [Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, 'latin1'), data];
   const path = join(root, 'maps.npy');
   fs.writeFileSync(path, Buffer.concat(parts).subarray(0, bytes));
   return path;
 }
 
-async function infer(path) {
+/** Writes a FITS image of float32, with more header cards. */
+function fits(values, [height, width], cards) {
+  const all = {SIMPLE: 'T', BITPIX: -32, NAXIS: 2, NAXIS1: width, NAXIS2: height, ...cards};
+  const lines = Object.entries(all).map(
+    ([key, value]) => `${key.padEnd(8)}= ${`${value}`.padStart(20)}`,
+  );
+  const header = [...lines, 'END'].map((line) => line.padEnd(80)).join('');
+  const data = Buffer.from(Float32Array.from(values).buffer).swap32();
+  const path = join(root, 'map.fits');
+  const length = 2880 * (1 + Math.ceil(data.length / 2880));
+  fs.writeFileSync(path, Buffer.concat([Buffer.from(header.padEnd(2880)), data], length));
+  return path;
+}
+
+async function infer(path, ...flags) {
   warn.mockClear();
-  await run([path, '--json']);
+  await run([path, '--json', ...flags]);
   return JSON.parse(log.mock.lastCall[0]);
 }
 
@@ -49,6 +61,7 @@ test('maps from CAMB’s spectra get tight constraints that hold the truth', asy
     ),
   );
   expect(p.warnings).toEqual(Array(8).fill(null));
+  expect(p.methods).toEqual(Array(8).fill('network'));
   expect(
     bayes.coverage(
       p,
@@ -70,6 +83,53 @@ test('float64, Fortran order and a map alone give the same answer', async () => 
   expect((await infer(npy(map, [256, 256]))).mean[0][0]).toBeCloseTo(pair.mean[0][0], 7);
 });
 
+test('big-endian NumPy files and FITS in kelvin give the same answer', async () => {
+  const [expected] = (await infer(npy(map, [256, 256]))).mean;
+  const cards = {CD1_2: -0.078125, CD2_1: 0.078125, BUNIT: "'K_CMB'"};
+  for (const write of [
+    () => npy(map, [256, 256], {descr: '>f4'}),
+    () => npy(map, [256, 256], {descr: '>f8'}),
+    () =>
+      fits(
+        map.map((value) => value * 1e-6),
+        [256, 256],
+        cards,
+      ),
+  ]) {
+    (await infer(write())).mean[0].forEach((value, i) =>
+      expect(value / expected[i]).toBeCloseTo(1, 4),
+    );
+  }
+});
+
+test('a cut-out with a beam, noise, other pixels and another τ holds the truth', async () => {
+  const [height, width, pixel] = [200, 301, 4];
+  const {truth, cl} = cases[1];
+  const seen = cl.map(
+    (value, ell) => value * Math.exp(2 * (0.0925 - 0.054) - ((ell * 5) / 8095) ** 2),
+  );
+  const whole = new FlatSky(512, (512 * pixel) / 60).simulate(seen, rng);
+  const patch = Array.from(
+    {length: height * width},
+    (_, i) => whole[512 * Math.floor(i / width) + (i % width)] + (10 / pixel) * rng.normal(),
+  );
+  const path = fits(patch, [height, width], {
+    CDELT1: -4,
+    CDELT2: 4,
+    CUNIT1: "'arcmin'",
+    CUNIT2: "'arcmin'",
+  });
+  const p = await infer(path, ...'--beam 5 --noise 10 --tau 0.054'.split(' '));
+  expect(p).toMatchObject({
+    methods: ['likelihood'],
+    assumptions: {pixel, beam: 5, noise: 10, tau: 0.054},
+  });
+  expect(bayes.coverage(p, [truth], [0.999])).toEqual([1]);
+  expect(p.std[0].map((value, i) => value / truth[i] < 0.06)).toEqual([true, true, true]);
+  await expect(run([path])).rejects.toThrow('No map could be answered');
+  expect(log.mock.lastCall[0]).toMatch(/Assumed: μK, pixels of 4′.*no beam.*no noise.*τ = 0.0925/);
+});
+
 const large = () => new FlatSky(512, 40).simulate(cases[0].cl, rng);
 const cut = (whole) => map.map((_, i) => whole[512 * (i >> 8) + (i % 256)]);
 const ramp = (i) => Math.min(1, (1 + Math.min(i, 255 - i)) / 12);
@@ -82,7 +142,9 @@ test.each([
   ['smoothed by 3′', () => sky.filter(map, beam(3)), /smoothed/],
   ['smoothed by 10′', () => sky.filter(map, beam(10)), /smoothed/],
   ['noisy', () => map.map((value) => value + 5 * rng.normal()), /noisy/],
-  ['cut from a larger sky', () => cut(large()), /not periodic/],
+  ['cut out and noisy', () => cut(large()).map((value) => value + 5 * rng.normal()), /noisy/],
+  ['NaN in one pixel', () => map.with(258, NaN), /mask: it is NaN at row 1, column 2/],
+  ['unseen in one pixel', () => map.with(3, -1.6375e30), /has a mask/],
   [
     'cut and tapered',
     () => cut(large()).map((value, i) => value * ramp(i >> 8) * ramp(i % 256)),
@@ -91,7 +153,7 @@ test.each([
   [
     'masked',
     () => map.map((value, i) => (Math.hypot((i >> 8) - 128, (i % 256) - 128) < 25 ? 0 : value)),
-    /masked/,
+    /has a mask: it is 0 at row 104/,
   ],
   [
     'too bright for the prior',
@@ -114,10 +176,14 @@ test.each([
 );
 
 test.each([
-  [() => npy(map.slice(0, 128 ** 2), [128, 128]), /must have the shape .* got \[128, 128\]/],
-  [() => npy(map.with(258, NaN), [256, 256]), /map 0 has NaN at row 1, column 2/],
+  [() => npy(map.slice(0, 64 ** 2), [64, 64]), /maps of 128 to 2048 pixels a side.* 64 × 64/],
+  [() => npy(map, [256 ** 2]), /must have the shape/],
+  [() => npy(map.with(258, NaN), [256, 256]), /No map could be answered/],
+  [() => fits(map, [256, 256], {CDELT1: 0.05, CDELT2: 0.06}), /square pixels.* 3′ by 3.6′/],
+  [() => fits(map, [256, 256], {CDELT1: 4.7, CDELT2: 4.7}), /pixels of 282′.*Pass --pixel/],
+  [() => fits(map, [256, 256], {BUNIT: "'Jy/beam'"}), /BUNIT must be K, mK or uK/],
+  [() => fits(map.slice(5000), [256, 256], {}), /cut short/],
   [() => npy(map, [256, 256], {descr: '<i4'}), /must hold float32 or float64/],
-  [() => npy(map, [256, 256], {descr: '>f4'}), /astype/],
   [() => npy(map, [256, 256], {bytes: 4128}), /cut short: it has 1000 of/],
   [() => __filename, /cannot be read as a whole .npy file/],
   [() => root, /is not a file/],

@@ -29,7 +29,7 @@ describe.each([[[0.3, 0.5, -0.2]], [[0.8, -0.94, -0.98]], [[-0.95, 0.95, 0.9]]])
   (truth) => {
     const modes = modesAt(truth);
     const measured = bands.rings.measure(modes);
-    const fit = fitBands(bands, measured);
+    const fit = fitBands(bands, bands.average(measured));
     const {valueAndGradient} = mapLikelihood(bands.rings, measured, fit.target);
 
     test('is fitted at the right peak', () => {

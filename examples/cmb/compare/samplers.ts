@@ -6,8 +6,9 @@ import {savePosterior} from 'tfjs-bayes/node';
 import * as sbi from 'tfjs-bayes/sbi';
 import {readJson, writeJson} from '../checkpoint';
 import type {MapSet} from '../dataset';
+import {momentsOf} from '../infer/estimate';
 import {fitBands} from '../sky/band-fit';
-import {PRIOR} from '../sky/cosmology';
+import {PRIOR, SCALED_BOUNDS} from '../sky/cosmology';
 import {mapLikelihood} from '../sky/likelihood';
 import {
   eachMap,
@@ -24,11 +25,8 @@ const DRAWS_TO_SCORE = 400;
 const DRAWS_TO_PLOT = 10_000;
 const MAPS_PER_CHECKPOINT = 50;
 
-const BOUNDS = PRIOR.map((): [number, number] => [-1, 1]);
-
 /** Scores a posterior as the networks are scored: by the Gaussian with its mean and covariance. */
 function fromDraws(draw: Draw, {seed, folder, onProgress}: Job): Trained {
-  const zero = [PRIOR.map(() => PRIOR.map(() => 0))];
   const drawFor = (maps: MapSet, index: number, count: number) =>
     draw(maps.modes(index), count, new bayes.Rng(seed, 'draws', maps.name, index).seed());
   return {
@@ -38,10 +36,7 @@ function fromDraws(draw: Draw, {seed, folder, onProgress}: Job): Trained {
       await eachMap(maps, 'sampling', onProgress, async (index) => {
         if (index < kept.mean.length) return;
         const draws = await drawFor(maps, index, DRAWS_TO_SCORE);
-        const {mean, covariance} = bayes.decompose(
-          draws.map((one) => [one]),
-          draws.map(() => zero),
-        );
+        const {mean, covariance} = momentsOf(draws);
         kept.mean.push(mean[0]);
         kept.covariance.push(covariance[0]);
         if (kept.mean.length % MAPS_PER_CHECKPOINT === 0) writeJson(path, kept);
@@ -79,11 +74,12 @@ export const exact: Estimator = {
     const {rings} = job.bands;
     return fromDraws(async (modes, samples, seed) => {
       const measured = rings.measure(modes);
-      const best = fitBands(job.bands, measured).target;
+      const best = fitBands(job.bands, job.bands.average(measured)).target;
       const target = mapLikelihood(rings, measured, best);
       // A chain must start strictly inside the bounds.
       const initial = [best.map((value) => 0.99 * value)];
-      const options = {initial, bounds: BOUNDS, warmup: 80, samples, seed};
+      // One short chain often falls under the limits for a warning. Coverage over all maps checks them.
+      const options = {initial, bounds: SCALED_BOUNDS, warmup: 80, samples, seed, onWarning() {}};
       return (await nuts(target, {...options, massMatrix: 'dense'})).samples[0];
     }, job);
   },

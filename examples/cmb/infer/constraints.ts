@@ -1,74 +1,79 @@
-import fs from 'node:fs';
-import {join} from 'node:path';
-import * as bayes from 'tfjs-bayes';
-import {loadModel, useBackend} from 'tfjs-bayes/node';
-import {BAND_DRAWS} from '../compare/networks';
+import type * as bayes from 'tfjs-bayes';
 import {table, unitOf} from '../report';
-import {Bands} from '../sky/bands';
 import {physicalPrediction, PRIOR} from '../sky/cosmology';
-import {FlatSky} from '../sky/flat-sky';
-import {inputGains} from '../sky/preprocessing';
-import {findUnlikeness} from './likeness';
-import {FIELD, SIZE, type Maps} from './maps';
+import {CutOut} from '../sky/cut-out';
+import {PAPER_CONDITIONS, SIZE, type Conditions} from '../sky/instrument';
+import {likelihoodEstimator} from './by-likelihood';
+import {networkEstimator} from './by-network';
+import {priorPrediction, type Estimate} from './estimate';
+import {checkEvenness, checkMask, isPeriodic} from './likeness';
+import type {Maps} from './maps';
 
-/** A copy of what `compare --only bands` writes. */
-const TRAINED = join(__dirname, 'trained');
+const METHODS = {network: 'band-power network', likelihood: 'band-power likelihood, by NUTS'};
+type Method = keyof typeof METHODS;
 
 export interface Constraints extends bayes.Prediction {
-  /** For each map, why it is unlike the training set, or null. */
+  /** For each map, why it gets the prior in place of an estimate, or null. */
   warnings: (string | null)[];
+  /** For each map, what made its estimate, or null. */
+  methods: (Method | null)[];
+  assumptions: Conditions;
 }
 
-/** The prior's mean and covariance. Not knowing is epistemic, so they come as draws of the mean. */
-function priorPrediction(): bayes.Prediction {
-  const axes = PRIOR.map((_, i) => PRIOR.map((_, j) => Number(i === j)));
-  // These six points have the variance of a uniform distribution on [−1, 1], a third.
-  const points = axes.flatMap((axis) => [axis, axis.map((value) => -value)]);
-  const zero = axes.map((axis) => axis.map(() => 0));
-  return bayes.decompose(
-    points.map((point) => [point]),
-    points.map(() => [zero]),
+/** FITS headers round a pixel's size. This much moves no estimate. */
+const ROUNDING = 1e-5;
+
+/** Constraints in physical units. A map that the model cannot have made gets the prior. */
+export async function inferParameters(maps: Maps, conditions: Conditions): Promise<Constraints> {
+  const {count, height, width} = maps;
+  const cutOut = new CutOut(height, width, conditions.pixel);
+  const isLikeTraining =
+    height === SIZE &&
+    width === SIZE &&
+    Object.entries(PAPER_CONDITIONS).every(
+      ([name, value]) => Math.abs(conditions[name as keyof Conditions] - value) <= ROUNDING * value,
+    );
+  const estimators: Partial<Record<Method, ReturnType<typeof likelihoodEstimator>>> = {};
+
+  async function estimate(map: Float32Array): Promise<Estimate & {method?: Method}> {
+    const warning = checkMask(map, width);
+    if (warning) return {warning};
+    const method = isLikeTraining && isPeriodic(map, SIZE) ? 'network' : 'likelihood';
+    estimators[method] ??=
+      method === 'network' ? await networkEstimator() : likelihoodEstimator(cutOut, conditions);
+    const result = await estimators[method](map, checkEvenness(map, cutOut));
+    return 'warning' in result ? result : {...result, method};
+  }
+
+  const rows: Awaited<ReturnType<typeof estimate>>[] = [];
+  for (let index = 0; index < count; index++) rows.push(await estimate(await maps.at(index)));
+  const prior = priorPrediction();
+  const predictions = rows.map((row) => ('prediction' in row ? row.prediction : prior));
+  const fields = Object.keys(prior) as (keyof bayes.Prediction)[];
+  const joined = fields.map((field) => [field, predictions.map((one) => one[field][0])]);
+  return {
+    ...physicalPrediction(Object.fromEntries(joined)),
+    warnings: rows.map((row) => ('warning' in row ? row.warning : null)),
+    methods: rows.map(({method}) => method ?? null),
+    assumptions: conditions,
+  };
+}
+
+export function formatAssumptions({pixel, beam, noise, tau}: Conditions): string {
+  return (
+    `Assumed: μK, pixels of ${Number(pixel.toPrecision(6))}′ (--pixel) with no pixel window, ` +
+    `${beam > 0 ? `a beam of ${beam}′` : 'no beam'} (--beam), ` +
+    `${noise > 0 ? `white noise of ${noise} μK·arcmin` : 'no noise'} (--noise) and τ = ${tau} (--tau),\n` +
+    'in flat ΛCDM with h = 0.67556 and n_s = 0.9619. A wrong assumption can move the estimates by many σ.'
   );
 }
 
-async function predict(summaries: number[][]): Promise<bayes.Prediction> {
-  await useBackend('wasm');
-  const model = await loadModel(join(TRAINED, 'model'));
-  const raw = await bayes.predict(model, summaries, {samples: BAND_DRAWS, seed: 0});
-  model.dispose();
-  const calibration = JSON.parse(fs.readFileSync(join(TRAINED, 'calibration.json'), 'utf8'));
-  return bayes.applyCalibration(raw, calibration);
-}
-
-/** Calibrated constraints in physical units. A map unlike the training set gets the prior. */
-export async function inferParameters(maps: Maps): Promise<Constraints> {
-  const sky = new FlatSky(SIZE, FIELD);
-  const bands = new Bands(sky);
-  const gains = inputGains(sky, 'whiten');
-  const summaries: number[][] = [];
-  const warnings = Array.from({length: maps.count}, (_, index) => {
-    const map = maps.at(index);
-    const modes = sky.modes(map);
-    const warning = findUnlikeness(map, modes, bands, gains) ?? null;
-    if (!warning) summaries.push(bands.summary(modes));
-    return warning;
-  });
-
-  const prior = priorPrediction();
-  const estimates = summaries.length > 0 ? await predict(summaries) : prior;
-  const merged = Object.entries(prior).map(([field, [fallback]]) => {
-    const rows = estimates[field as keyof bayes.Prediction].values();
-    return [field, warnings.map((warning) => (warning ? fallback : rows.next().value))];
-  });
-  return {...physicalPrediction(Object.fromEntries(merged)), warnings};
-}
-
-export function formatConstraints({mean, std, warnings}: Constraints): string {
+export function formatConstraints({mean, std, methods}: Constraints): string {
   const units = PRIOR.map(unitOf);
   const rows = mean.map((row, n) => [
     String(n),
     ...units.map(({show}, i) => `${show(row[i])} ± ${show(std[n][i])}`),
-    ...(warnings[n] ? ['(the prior)'] : []),
+    methods[n] ? METHODS[methods[n]] : '(the prior)',
   ]);
-  return table([['map', ...units.map(({label}) => label)], ...rows]);
+  return table([['map', ...units.map(({label}) => label), 'method'], ...rows]);
 }

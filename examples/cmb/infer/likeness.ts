@@ -1,13 +1,13 @@
-// A network answers with confidence whatever it is shown. These checks ask whether a map could have
-// come from the simulator at all, and each is set far out in the tail of simulated maps.
+// An estimator answers with confidence whatever it is shown. These checks ask whether a map could have
+// come from the model at all, and each is set far out in the tail of simulated maps. Each gives the
+// end of a sentence about the map, or undefined if the map passes.
 import chiSquareQuantile from '@stdlib/stats-base-dists-chisquare-quantile';
-import {deviation, mean} from 'd3-array';
-import {fitBands, regress} from '../sky/band-fit';
-import type {Bands} from '../sky/bands';
+import {mean, sum, variance} from 'd3-array';
+import {regress, type fitBands} from '../sky/band-fit';
+import type {CutOut} from '../sky/cut-out';
 import type {FlatSky} from '../sky/flat-sky';
-import {hartley} from '../sky/hartley';
 
-/** The χ² that a simulated map passes once in a million, and for a beam, one-sided, in 100,000. */
+/** The χ² that a simulated map passes once in a million, and for a beam in 50,000. */
 const [LEVEL, BEAM_LEVEL] = [1 - 1e-6, 1 - 2e-5];
 /** Inside the prior, a map's power is within a factor of 4 of that at the centre. */
 const MAX_POWER_RATIO = 10;
@@ -15,22 +15,42 @@ const MAX_POWER_RATIO = 10;
 const MAX_EDGE_STEP = 3;
 /** As a share of the power at the spectrum's end. Less does not move an estimate. */
 const MAX_NOISE = 0.01;
-/** In pixels. The log of a whitened tile's power scatters by about 0.1, and a mask raises that. */
-const [TILE, MAX_TILE_SCATTER] = [16, 0.14];
+/** A tile holds about so many independent values. Their count is rough, hence the margin. */
+const [TILE_VALUES, TILE_MARGIN] = [100, 1.3];
 
-function checkUnits(modes: Float32Array, bands: Bands): string | undefined {
-  const ratio = mean(bands.average(bands.rings.measure(modes)))!;
+/** A mask is filled with NaN, or with one value that occurs far more often than any other. */
+export function checkMask(map: Float32Array, width: number): string | undefined {
+  const place = (at: number) => `row ${Math.floor(at / width)}, column ${at % width}`;
+  const masked = (at: number) =>
+    `has a mask: it is ${Number(map[at].toPrecision(5))} at ${place(at)}. Masked maps cannot be ` +
+    'used, so cut out a clear rectangle.';
+  const hole = map.findIndex((value) => !(Math.abs(value) < 1e29));
+  if (hole >= 0) return masked(hole);
+  const sorted = map.toSorted();
+  let [value, most, second] = [NaN, 0, 0];
+  for (let start = 0, end = 1; end <= sorted.length; end++) {
+    if (sorted[end] === sorted[start]) continue;
+    second = Math.max(second, Math.min(most, end - start));
+    if (end - start > most) [value, most] = [sorted[start], end - start];
+    start = end;
+  }
+  return second > 0 && most > 4 + 2 * second ? masked(map.indexOf(value)) : undefined;
+}
+
+/** @param observed are band powers relative to those at the prior's centre. */
+export function checkUnits(observed: number[]): string | undefined {
+  const ratio = mean(observed.slice(0, Math.ceil(observed.length / 3)))!;
   if (ratio <= MAX_POWER_RATIO && ratio >= 1 / MAX_POWER_RATIO) return undefined;
   const factor = Math.sqrt(ratio).toPrecision(2);
-  return `has ${factor} times the usual amplitude. It must be in μK.`;
+  return `has ${factor} times the usual amplitude. It must be in μK, and --pixel must be right.`;
 }
 
 /** Compares the step across each pair of opposite edges with that between neighbours inside. */
-function checkEdges(map: Float32Array, {size}: FlatSky): string | undefined {
-  const jumps = [
+export function isPeriodic(map: Float32Array, size: number): boolean {
+  return [
     [size, 1],
     [1, size],
-  ].some(([along, across]) => {
+  ].every(([along, across]) => {
     const step = (from: number, to: number) => {
       let sum = 0;
       for (let i = 0; i < size; i++)
@@ -38,30 +58,34 @@ function checkEdges(map: Float32Array, {size}: FlatSky): string | undefined {
       return sum;
     };
     const inside = [0, size / 2, size - 2].reduce((sum, line) => sum + step(line, line + 1), 0) / 3;
-    return Math.abs(Math.log(step(0, size - 1) / inside)) > Math.log(MAX_EDGE_STEP);
+    return Math.abs(Math.log(step(0, size - 1) / inside)) <= Math.log(MAX_EDGE_STEP);
   });
-  return jumps
-    ? 'is not periodic: its edges differ from the rest, as if cut from a larger sky or tapered.'
-    : undefined;
 }
 
-function checkEvenness(
-  modes: Float32Array,
-  gains: Float32Array,
-  {size}: FlatSky,
-): string | undefined {
-  const whitened = modes.map((mode, i) => mode * gains[i]);
-  const powers = new Float64Array((size / TILE) ** 2);
-  hartley(whitened, size).forEach((value, pixel) => {
-    const [row, column] = [Math.floor(pixel / size / TILE), Math.floor((pixel % size) / TILE)];
-    powers[(row * size) / TILE + column] += value * value;
+/** Compares the scatter of the whitened map's power over tiles with what a stationary field gives. */
+export function checkEvenness(map: Float32Array, cutOut: CutOut): string | undefined {
+  const {height, width, independence} = cutOut;
+  const whitened = cutOut.whiten(map);
+  const power = cutOut.periodogram(whitened);
+  // The square of a mode's power averages three times that of its mean.
+  const values = (3 * independence * sum(power) ** 2) / sum(power, (p) => p * p);
+  const side = Math.sqrt((TILE_VALUES * height * width) / values);
+  const [down, across] = [height, width].map((length) => Math.max(2, Math.round(length / side)));
+  const [totals, pixels] = [0, 1].map(() => new Float64Array(down * across));
+  whitened.forEach((value, i) => {
+    const row = Math.floor((Math.floor(i / width) * down) / height);
+    const tile = row * across + Math.floor(((i % width) * across) / width);
+    totals[tile] += value * value;
+    pixels[tile]++;
   });
-  if (deviation(powers.map(Math.log))! <= MAX_TILE_SCATTER) return undefined;
+  const logs = totals.map((total, tile) => Math.log(total / pixels[tile]));
+  const chiSquare = (variance(logs)! * (logs.length - 1) * values) / (2 * logs.length);
+  if (chiSquare <= TILE_MARGIN * chiSquareQuantile(LEVEL, logs.length - 1)) return undefined;
   return 'has uneven power from place to place, as if masked, tapered or holding bright sources.';
 }
 
 /** White noise stays level past the spectrum's end, where a sky with more multipoles goes on falling. */
-function checkNoise(modes: Float32Array, {multipoles}: FlatSky): string | undefined {
+export function checkNoiseless(modes: Float32Array, {multipoles}: FlatSky): string | undefined {
   const [last, next, far] = [
     [2400, 2500],
     [2500, 2600],
@@ -71,46 +95,36 @@ function checkNoise(modes: Float32Array, {multipoles}: FlatSky): string | undefi
     return within.reduce((sum, value) => sum + value * value, 0) / within.length;
   });
   if (far <= MAX_NOISE * last || far <= 0.6 * next) return undefined;
-  return `is noisy: ${(100 * Math.min(1, far / last)).toFixed(0)}% of its power at ℓ = 2450 goes on past ℓ = 2900.`;
+  const share = (100 * Math.min(1, far / last)).toFixed(0);
+  return `is noisy: ${share}% of its power at ℓ = 2450 goes on past ℓ = 2900. Give its level with --noise.`;
 }
 
 type Fit = ReturnType<typeof fitBands>;
 
-/** A beam takes power in proportion to ℓ². This sees one of 2′, and the fit's χ² does not. */
-function checkBeam({residuals, slopes}: Fit, {counts}: Bands): string | undefined {
-  const beam = counts.map((count, band) => (band + 0.5) ** 2 * Math.sqrt(count));
-  const withBeam = regress(residuals, [...slopes, beam]);
-  const gain = regress(residuals, slopes).leftOver - withBeam.leftOver;
-  if (gain <= chiSquareQuantile(BEAM_LEVEL, 1) || withBeam.coefficients[slopes.length] >= 0)
-    return undefined;
-  return 'has too little power at high ℓ, as if smoothed by a beam or a pixel window.';
-}
-
-function checkFit({chiSquare}: Fit, {counts}: Bands): string | undefined {
-  if (chiSquare <= chiSquareQuantile(LEVEL, counts.length)) return undefined;
-  return `fits no spectrum inside the prior (χ² = ${chiSquare.toFixed(0)} for ${counts.length} bands).`;
-}
-
 /**
- * Why a map is unlike the training set, as the end of a sentence about it; undefined if it is like it.
+ * A beam takes signal in proportion to ℓ². This sees one of 2′, which the fit's χ² does not.
  *
- * @param gains those that whiten the modes.
+ * @param shares are the parts of each band's power that are signal.
  */
-export function findUnlikeness(
-  map: Float32Array,
-  modes: Float32Array,
-  bands: Bands,
-  gains: Float32Array,
+export function checkBeam(
+  {residuals, slopes}: Fit,
+  counts: number[],
+  multipoles: number[],
+  shares = counts.map(() => 1),
 ): string | undefined {
-  const {sky} = bands.rings;
-  // One fault often fails several checks. This order names its cause best.
-  const plain = checkUnits(modes, bands) ?? checkEdges(map, sky);
-  if (plain) return plain;
-  const fit = fitBands(bands, bands.rings.measure(modes));
+  const beam = counts.map((count, band) => shares[band] * multipoles[band] ** 2 * Math.sqrt(count));
+  const withBeam = regress(residuals, [...slopes, beam.map((value) => value / 1e6)]);
+  const gain = regress(residuals, slopes).leftOver - withBeam.leftOver;
+  if (gain <= chiSquareQuantile(BEAM_LEVEL, 1)) return undefined;
+  return withBeam.coefficients[slopes.length] < 0
+    ? 'has too little power at high ℓ, as if smoothed by a beam or a pixel window. Check --beam and --pixel.'
+    : 'has too much power at high ℓ, as if noisy. Check --noise, --beam and --pixel.';
+}
+
+export function checkFit({chiSquare, residuals: {length}}: Fit): string | undefined {
+  if (chiSquare <= chiSquareQuantile(LEVEL, length)) return undefined;
   return (
-    checkBeam(fit, bands) ??
-    checkEvenness(modes, gains, sky) ??
-    checkNoise(modes, sky) ??
-    checkFit(fit, bands)
+    `fits no spectrum inside the prior (χ² = ${chiSquare.toFixed(0)} for ${length} bands). ` +
+    'Check --pixel, --beam, --noise and --tau.'
   );
 }

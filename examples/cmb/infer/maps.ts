@@ -1,60 +1,37 @@
 import fs from 'node:fs';
-import {parse} from 'npyjs';
+import {readFits} from './fits';
+import {readNpy} from './npy';
 
-/** What the shipped model was trained on: pixels, and degrees, along a side. */
-export const [SIZE, FIELD] = [256, 20];
+/** In pixels along a side. */
+export const [MIN_SIZE, MAX_SIZE] = [128, 2048];
 
 const MAX_GIGABYTES = 1.5;
 
 export interface Maps {
   count: number;
-  at(index: number): Float32Array;
+  height: number;
+  width: number;
+  /** The side of a pixel in arcminutes, if the file gives it. */
+  pixel?: number;
+  /** Row by row. */
+  at(index: number): Promise<Float32Array>;
 }
 
-function readArray(path: string) {
+/** The maps of a NumPy or FITS file, checked for their shape. */
+export function readMaps(path: string): Maps {
   const stats = fs.statSync(path, {throwIfNoEntry: false});
   if (!stats?.isFile()) throw new Error(`${path} is not a file.`);
   if (stats.size > MAX_GIGABYTES * 2 ** 30) {
     throw new Error(`${path} is over ${MAX_GIGABYTES} GB. Split its maps between several files.`);
   }
-  try {
-    return parse(new Uint8Array(fs.readFileSync(path)).buffer);
-  } catch (cause) {
+  const bytes = Buffer.from(new Uint8Array(fs.readFileSync(path)).buffer);
+  const maps = (bytes.toString('latin1', 0, 6) === 'SIMPLE' ? readFits : readNpy)(path, bytes);
+  const {count, height, width} = maps;
+  if (!(count >= 1) || [height, width].some((side) => !(side >= MIN_SIZE && side <= MAX_SIZE))) {
     throw new Error(
-      `${path} cannot be read as a whole .npy file (${(cause as Error).message}). ` +
-        "Write it with np.save(path, maps.astype('<f4')).",
-      {cause},
+      `${path} must hold maps of ${MIN_SIZE} to ${MAX_SIZE} pixels a side, but it holds ${count} ` +
+        `of ${height} × ${width}.`,
     );
   }
-}
-
-/** The maps of a NumPy file, checked for their shape, their type and pixels that are not finite. */
-export function readMaps(path: string): Maps {
-  const {data, shape, dtype, fortranOrder} = readArray(path);
-  if (dtype !== 'f4' && dtype !== 'f8') {
-    throw new Error(`${path} must hold float32 or float64, got NumPy's type ${dtype}.`);
-  }
-  const [count, height, width, ...more] = shape.length === 2 ? [1, ...shape] : shape;
-  if (!(count >= 1) || height !== SIZE || width !== SIZE || more.length > 0) {
-    throw new Error(
-      `${path} must have the shape [${SIZE}, ${SIZE}] or [N, ${SIZE}, ${SIZE}], got [${shape.join(', ')}].`,
-    );
-  }
-  const values = data as Float32Array | Float64Array;
-  if (values.length < count * SIZE ** 2) {
-    throw new Error(
-      `${path} is cut short: it has ${values.length} of its ${count * SIZE ** 2} pixels.`,
-    );
-  }
-  const [byMap, byRow, byColumn] = fortranOrder ? [1, count, count * SIZE] : [SIZE ** 2, SIZE, 1];
-  const at = (index: number) =>
-    new Float32Array(SIZE ** 2).map((_, pixel) => {
-      const [row, column] = [Math.floor(pixel / SIZE), pixel % SIZE];
-      const value = values[index * byMap + row * byRow + column * byColumn];
-      if (Number.isFinite(Math.fround(value))) return value;
-      throw new Error(
-        `${path}: map ${index} has ${value} at row ${row}, column ${column}. Masked maps cannot be used.`,
-      );
-    });
-  return {count, at};
+  return maps;
 }

@@ -1,7 +1,11 @@
 import {Matrix, solve} from 'ml-matrix';
-import type {Bands} from './bands';
-import {cosmologyAt} from './cosmology';
-import {temperatureSpectrum} from './spectrum';
+
+/** Band powers, as a function of the parameters scaled to [−1, 1]. */
+export interface BandModel {
+  /** The independent modes in each band. */
+  counts: number[];
+  expect(target: readonly number[]): number[];
+}
 
 /** From each start, and then from the best of those. */
 const [FIRST_STEPS, LAST_STEPS] = [2, 5];
@@ -23,20 +27,16 @@ export function regress(values: number[], columns: number[][]) {
 /**
  * The spectrum inside the prior that best fits a map's band powers, by Gauss–Newton steps.
  *
- * @param measured each ring's power.
  * @returns the scaled parameters; each band's residual, in standard deviations; how the
  *   parameters move those; and their χ².
  */
-export function fitBands(bands: Bands, measured: Float64Array) {
-  const observed = bands.average(measured);
+export function fitBands(bands: BandModel, observed: number[]) {
   const residualsAt = (target: number[]) =>
-    bands
-      .average(bands.rings.expect(temperatureSpectrum(cosmologyAt(target))))
-      .map((power, band) => {
-        // The cube root of a χ² is close to normal even in a band of few modes (Wilson–Hilferty).
-        const variance = 2 / (9 * bands.counts[band]);
-        return (Math.cbrt(observed[band] / power) - 1 + variance) / Math.sqrt(variance);
-      });
+    bands.expect(target).map((power, band) => {
+      // The cube root of a χ² is close to normal even in a band of few modes (Wilson–Hilferty).
+      const variance = 2 / (9 * bands.counts[band]);
+      return (Math.cbrt(observed[band] / power) - 1 + variance) / Math.sqrt(variance);
+    });
   const linearize = (target: number[]) => {
     const residuals = residualsAt(target);
     const slopes = target.map((value, i) => {

@@ -1,4 +1,5 @@
-import {PRIOR_CENTRE} from './cosmology';
+import type {BandModel} from './band-fit';
+import {cosmologyAt, PRIOR_CENTRE} from './cosmology';
 import type {FlatSky} from './flat-sky';
 import {Rings} from './rings';
 import {temperatureSpectrum} from './spectrum';
@@ -7,7 +8,7 @@ import {temperatureSpectrum} from './spectrum';
 const WIDTH = 50;
 
 /** The power spectrum in bands of ℓ, relative to that at the prior's centre. */
-export class Bands {
+export class Bands implements BandModel {
   readonly rings: Rings;
   /** The modes in each band. */
   readonly counts: number[] = [];
@@ -36,6 +37,10 @@ export class Bands {
     for (let ring = 0; ring < weights.length; ring++)
       means[bandOf[ring]] += weights[ring] * powers[ring];
     return means;
+  }
+
+  expect(target: readonly number[]): number[] {
+    return this.average(this.rings.expect(temperatureSpectrum(cosmologyAt(target))));
   }
 
   /**

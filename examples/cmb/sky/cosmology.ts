@@ -27,6 +27,8 @@ export const darkEnergy = ([omegaB, omegaCdm]: number[]) => 1 - (omegaB + omegaC
 
 export const HALF_WIDTHS = PRIOR.map(({low, high}) => (high - low) / 2);
 
+export const SCALED_BOUNDS = PRIOR.map((): [number, number] => [-1, 1]);
+
 /** The networks' targets span [−1, 1]³. This gives the same point in physical units. */
 export function physicalValues(target: readonly number[]): number[] {
   // Weighting the two ends lands on them exactly, so the box's faces pass the emulator's check.

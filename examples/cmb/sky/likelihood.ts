@@ -1,10 +1,7 @@
 import {cosmologyAt, HALF_WIDTHS} from './cosmology';
+import {emulator, KNOTS, placeAmongKnots} from './knots';
 import type {Rings} from './rings';
-import {Emulator, L_MAX, L_MIN, temperatureSpectrum} from './spectrum';
-
-const SPACING = 10;
-const KNOTS = Array.from({length: L_MAX / SPACING + 1}, (_, i) => Math.max(L_MIN, i * SPACING));
-const emulator = new Emulator(KNOTS);
+import {temperatureSpectrum} from './spectrum';
 
 /**
  * The log likelihood of a periodic Gaussian map, up to a constant: −½ Σ n (Ĉ/C + ln C), over rings
@@ -20,8 +17,7 @@ export function mapLikelihood(rings: Rings, measured: Float64Array, best: number
   const logFitted = emulator.logPower(cosmologyAt(best));
   const [modes, power] = [0, 1].map(() => new Float64Array(KNOTS.length));
   rings.multipoles.forEach((ell, ring) => {
-    const below = Math.min(Math.floor(ell / SPACING), KNOTS.length - 2);
-    const share = (ell - KNOTS[below]) / (KNOTS[below + 1] - KNOTS[below]);
+    const [below, share] = placeAmongKnots(ell);
     [1 - share, share].forEach((weight, side) => {
       modes[below + side] += weight * rings.counts[ring];
       power[below + side] += (weight * rings.counts[ring] * measured[ring]) / fitted[ring];

@@ -1,0 +1,21 @@
+import * as bayes from 'tfjs-bayes';
+import {PRIOR} from '../sky/cosmology';
+
+/** One map's constraints on the scaled parameters, or why it gets none. */
+export type Estimate = {prediction: bayes.Prediction} | {warning: string};
+
+const ZERO = PRIOR.map(() => PRIOR.map(() => 0));
+
+/** The mean and covariance of some points, as an epistemic spread. */
+export const momentsOf = (points: number[][]): bayes.Prediction =>
+  bayes.decompose(
+    points.map((point) => [point]),
+    points.map(() => [ZERO]),
+  );
+
+/** The prior's mean and covariance. */
+export function priorPrediction(): bayes.Prediction {
+  const axes = PRIOR.map((_, i) => PRIOR.map((_, j) => Number(i === j)));
+  // These six points have the variance of a uniform distribution on [−1, 1], a third.
+  return momentsOf(axes.flatMap((axis) => [axis, axis.map((value) => -value)]));
+}
