@@ -1,9 +1,8 @@
-import {execFileSync} from 'node:child_process';
 import {mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {Rng} from 'tfjs-bayes';
-import {readCsv} from '../../examples/regression-csv';
+import {readColumns} from '../../examples/csv/columns';
+import {encode} from '../../examples/csv/features';
 
 const folder = mkdtempSync(join(tmpdir(), 'regression csv '));
 afterAll(() => rmSync(folder, {recursive: true}));
@@ -15,7 +14,8 @@ function save(content) {
 }
 
 function read(content, flags?) {
-  return readCsv(save(content), flags).examples.map(({x, y}) => [...x, y]);
+  const {inputs, target, lines} = readColumns(save(content), flags);
+  return encode(inputs, [...lines.keys()]).x.map((x, row) => [...x, target.numbers[row]]);
 }
 
 const CLEAN = 'size,price\n-1.5,1234.5\n2,3e-9\n';
@@ -45,9 +45,10 @@ test('flags choose the columns, the header and the decimal mark', () => {
 });
 
 test.each([
-  ['x,y\n1,2\n\nn/a,3', "Row 4, x: 'n/a' is not a usable number"],
-  ['x,y\n1,2\n,3', 'Row 3, x: it is empty'],
-  ['x,y,notes\n1,2,checked', 'pass --ignore 3'],
+  ['x,y\n1,2\n\n<1,3', "Row 4, x: '<1' is not a usable number"],
+  ['x,y\n1,2\n2,two\none,3', /Row 4, x: 'one'.*\nRow 3, y: 'two'/],
+  ['x,y,notes\n1,2,checked', 'notes, holds text. Pass --target with one of: x, y.'],
+  ['x,y\n', 'has no rows of data'],
   ['x,y\n1e99,2', "'1e99' is not a usable number"],
   ['x,y\n1,5,2,5', 'Row 2 has 4 cells'],
   ['x;y\n1,234;5', 'Pass --decimal'],
@@ -60,17 +61,30 @@ test.each([
   expect(() => read(content)).toThrow(message);
 });
 
-test('finds a known line and its noise, and predicts the row without a target', () => {
-  const rng = new Rng(1);
-  const rows = Array.from({length: 600}, () => {
-    const size = 50 + 100 * rng.uniform();
-    return `${size},${3000 * size + 20_000 * rng.normal()}`;
+test('text is one-hot encoded, and gaps are imputed with an indicator', () => {
+  const content = 'sex,bill,mass\nmale,1,10\nNA,NA,20\nfemale,5,NA\nmale,2,40\n';
+  expect(read(content)).toEqual([
+    [0, 0, 1, 1, 0, 10],
+    [1, 0, 0, 2, 1, 20],
+    [0, 1, 0, 5, 0, NaN],
+    [0, 0, 1, 2, 0, 40],
+  ]);
+  expect(encode([{name: 'x', numbers: [1, NaN, 100]}], [0, 1]).x[1]).toEqual([1, 1]);
+});
+
+test('a sensor log with dates, decimal commas and −200 for missing is read, and reported', () => {
+  const rows = Array.from({length: 28}, (_, i) => {
+    const [gas, humidity] = i % 9 === 0 ? ['-200,0', '-200'] : [`${i},5`, `0,${70 + i}`];
+    return `${i + 1}/02/2005;1${i % 2}.00.00;${gas};${humidity};;`;
   });
-  const path = save(['size,price', ...rows, '100,'].join('\n'));
-  const script = ['--import', 'tsx', 'examples/regression-csv.ts', path];
-  const output = execFileSync(process.execPath, script, {encoding: 'utf8', stdio: 'pipe'});
-  const [row, mean, std] = output.trim().split('\n').at(-1).trim().split(/\s+/).map(Number);
-  expect(row).toBe(602);
-  expect(Math.abs(mean - 3e5)).toBeLessThan(6000);
-  expect(Math.abs(std / 20_000 - 1)).toBeLessThan(0.25);
+  const path = save(['Date;Time;Gas;AH;;', ...rows, ';;;;;', ';;;;;'].join('\r\n'));
+  const {notes, warnings} = readColumns(path);
+  expect(notes).toEqual([expect.stringMatching(/^Date is left out: its 28 different texts/)]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/^-200 looks like .* Gas, AH, .*--missing -200/),
+  ]);
+  const told = readColumns(path, {missing: ['-200']});
+  expect(told.warnings).toEqual([]);
+  expect(told.target.numbers.slice(0, 2)).toEqual([NaN, 0.71]);
+  expect(encode(told.inputs, [1]).x[0]).toEqual([1, 0, 1.5, 1]);
 });
