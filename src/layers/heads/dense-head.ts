@@ -6,8 +6,8 @@ import {dense, softplus} from '../../kernels';
 import type {Config, Shape} from '../../tfjs/layer-parts';
 import type {Streams} from '../base';
 import {KlTerm} from '../kl';
-import {alongLastAxis, denseMap, stackedDense} from '../linear/dense-map';
-import type {LinearArgs} from '../linear/linear';
+import {alongLastAxis, denseMap} from '../linear/dense-map';
+import {bindProduct, type LinearArgs, type LinearMap} from '../linear/linear';
 import {ESTIMATORS, type EstimatorName} from '../linear/variational';
 import {ScalingLayer} from '../normalization/scaling';
 import {GaussianPosterior, type PosteriorArgs} from '../weights/posterior';
@@ -75,6 +75,7 @@ export abstract class DenseHead extends ScalingLayer {
   private readonly estimator?: EstimatorName;
   private readonly gaussianPosterior?: GaussianPosterior;
   private readonly weightSpecs: WeightSpec[];
+  private locationMap!: LinearMap;
 
   /** @param statistics are the names of the options for the targets' mean and scale. */
   constructor(
@@ -128,6 +129,7 @@ export abstract class DenseHead extends ScalingLayer {
     const kernel = this.addParameter('kernel', [inputs, units], kernelSpec);
     const bias = this.addParameter('bias', [units], biasSpec);
     this.maps.push({kernel, bias, gain: 1});
+    this.locationMap = denseMap.create(this.where, {units});
     if (scaleUnits) {
       this.maps.push({
         kernel: this.addParameter('scaleKernel', [inputs, scaleUnits], scaleSpec),
@@ -153,19 +155,17 @@ export abstract class DenseHead extends ScalingLayer {
     if (training) posterior.kl.weight();
     const [kernel, randomBias] = posterior.weights;
     const bias = this.maps[0].bias.read();
-    const map = denseMap.create(this.where, {units: bias.size});
     return this.packRows(
       x,
-      ESTIMATORS[estimator](map, x, {kernel, bias, randomBias}, this.noiseStream()),
+      ESTIMATORS[estimator](this.locationMap, x, {kernel, bias, randomBias}, this.noiseStream()),
     );
   }
 
   /** @internal */
   protected override bindStreams(draws: Streams[]): (x: tf.Tensor) => tf.Tensor {
-    const streams = draws.map((draw) => draw.weights());
-    const [kernels, biases] = this.gaussianPosterior?.weights.map((w) => w.draw(streams)) ?? [];
-    const bias = biases ?? this.maps[0].bias.read();
-    return (x) => this.packRows(x, kernels && stackedDense(x, kernels, bias));
+    const [kernel, bias = this.maps[0].bias] = this.gaussianPosterior?.weights ?? [];
+    const product = kernel && bindProduct(this.locationMap, draws, kernel, bias);
+    return (x) => this.packRows(x, product?.(x));
   }
 
   /** @param location replaces the outputs of the first map. */

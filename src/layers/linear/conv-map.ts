@@ -99,14 +99,10 @@ function create(where: string, args: Partial<ConvMapArgs>, axes: 1 | 2): LinearM
       const filter = {...kernel, mean, perturbation};
       return onImage(x, (image) => flipoutConv2d(image, filter, geometry, bias));
     },
-    block: (x, kernels, epilogue) =>
-      onImage(x, (image) => {
-        const draws = kernels.shape[0];
-        if (draws === 1) return convBlock(image, asFilter(kernels), geometry, epilogue);
-        const shares = tf.split<tf.Tensor4D>(image, draws);
-        const filters = tf.unstack(kernels).map(asFilter);
-        return tf.concat(shares.map((rows, t) => convBlock(rows, filters[t], geometry, epilogue)));
-      }),
+    block: (x, kernels, epilogue) => {
+      const stacked = axes === 1 ? tf.expandDims(kernels, 1) : kernels;
+      return onImage(x, (image) => convBlock(image, stacked, geometry, epilogue));
+    },
   };
 }
 

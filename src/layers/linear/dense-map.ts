@@ -16,14 +16,6 @@ export function alongLastAxis(x: tf.Tensor, product: (rows: tf.Tensor2D) => tf.T
   return tf.reshape(y, [...x.shape.slice(0, -1), y.shape[1] as number]);
 }
 
-/** The product with kernels `[draws, in, out]`, where `x` holds its rows once for each draw. */
-export function stackedDense(x: tf.Tensor, kernels: tf.Tensor, bias?: tf.Tensor): tf.Tensor {
-  const [draws, inputs, units] = kernels.shape as number[];
-  const y = tf.matMul(tf.reshape(x, [draws, -1, inputs]), kernels);
-  const sum = bias ? tf.add(y, tf.reshape(bias, [-1, 1, units])) : y;
-  return tf.reshape(sum, [...x.shape.slice(0, -1), units]);
-}
-
 /** Repeats each row's signs for all its positions, so that a sequence sees one kernel. */
 function repeatRows(signs: Float32Array, rows: number, positions: number): Float32Array {
   if (positions === 1) return signs;
@@ -53,7 +45,6 @@ function create(where: string, args: Partial<DenseMapArgs>): LinearMap {
         const [inputSigns, outputSigns] = [kernel.inputSigns, kernel.outputSigns].map(repeat);
         return flipoutDense(rows, {...kernel, inputSigns, outputSigns}, bias);
       }),
-    stacked: stackedDense,
     block: (x, kernels, epilogue) => {
       const [draws, inputs] = kernels.shape;
       const y = denseBlock(tf.reshape(x, [draws, -1, inputs]), kernels as tf.Tensor3D, epilogue);

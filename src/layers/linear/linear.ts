@@ -2,7 +2,7 @@ import type * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkFlag} from '../../core/options';
 import type {Rng} from '../../core/random/rng';
-import type {Epilogue, FlipoutKernel} from '../../kernels';
+import type {ConvEpilogue, FlipoutKernel} from '../../kernels';
 import {
   resolveActivation,
   type Activation,
@@ -11,7 +11,7 @@ import {
   type StockDenseArgs,
 } from '../../tfjs/layer-parts';
 import {BayesLayer, type Draw, type SeededArgs, type Streams} from '../base';
-import type {KernelLaw, RandomWeight} from '../weights/random-weight';
+import {RandomWeight, type KernelLaw} from '../weights/random-weight';
 import {WeightSpec} from '../weights/weight-spec';
 import {followOverrides} from './overrides';
 
@@ -31,17 +31,28 @@ export interface LinearMap {
   product(x: tf.Tensor, kernel: tf.Tensor, bias?: tf.Tensor): tf.Tensor;
   flipout(x: tf.Tensor, kernel: FlipoutKernel, bias?: tf.Tensor): tf.Tensor;
   /**
-   * The product and its epilogue in one pass, with no gradient. `kernels` has a leading axis of
+   * The product and its epilogue in one pass. `kernels` has a leading axis of
    * draws, and `x` holds its rows once for each of them.
    */
-  block(x: tf.Tensor, kernels: tf.Tensor, epilogue: Epilogue & {pool: boolean}): tf.Tensor;
-  /** @internal The product for such `kernels`, with a gradient. `bias` may have the axis too. */
-  stacked?(x: tf.Tensor, kernels: tf.Tensor, bias?: tf.Tensor): tf.Tensor;
+  block(x: tf.Tensor, kernels: tf.Tensor, epilogue: ConvEpilogue): tf.Tensor;
 }
 
 export interface MapKind {
   options: string[];
   create(where: string, args: object): LinearMap;
+}
+
+/** Samples the weights of each draw. The product takes an `x` that holds its rows once for each. */
+export function bindProduct(
+  map: LinearMap,
+  draws: Streams[],
+  kernel: RandomWeight,
+  bias?: RandomWeight | tfl.LayerVariable,
+): (x: tf.Tensor) => tf.Tensor {
+  const streams = draws.map((draw) => draw.weights());
+  const kernels = kernel.draw(streams);
+  const biases = bias instanceof RandomWeight ? bias.draw(streams) : bias?.read();
+  return (x) => map.block(x, kernels, {bias: biases, slope: 1, pool: false});
 }
 
 const OPTIONS = [
@@ -142,13 +153,9 @@ export abstract class LinearLayer extends BayesLayer {
   }
 
   /** @internal */
-  protected override bindStreams(draws: Streams[]) {
-    const {stacked} = this.map;
-    if (!stacked) return undefined;
-    const streams = draws.map((draw) => draw.weights());
-    const kernels = this.kernelWeight.draw(streams);
-    const bias = this.biasWeight?.draw(streams) ?? this.bias?.read();
-    return (x: tf.Tensor) => this.activation.apply(stacked(x, kernels, bias));
+  protected override bindStreams(draws: Streams[]): (x: tf.Tensor) => tf.Tensor {
+    const product = bindProduct(this.map, draws, this.kernelWeight, this.biasWeight ?? this.bias);
+    return (x) => this.activation.apply(product(x));
   }
 
   override getConfig(): Config {

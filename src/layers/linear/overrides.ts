@@ -1,5 +1,11 @@
 import type {Rng} from '../../core/random/rng';
-import type {KernelLaw, RandomWeight} from '../weights/random-weight';
+import {normalKl} from '../../kernels';
+import {
+  GaussianWeight,
+  normalNoise,
+  type KernelLaw,
+  type RandomWeight,
+} from '../weights/random-weight';
 
 interface DeprecatedMembers {
   kernelLaw(): KernelLaw;
@@ -10,4 +16,13 @@ interface DeprecatedMembers {
 export function followOverrides(kernel: RandomWeight, layer: DeprecatedMembers): void {
   kernel.law = () => layer.kernelLaw();
   kernel.noise = (count, rng) => layer.kernelNoise(count, rng);
+  if (!(kernel instanceof GaussianWeight)) return;
+  kernel.perturb = (rng) => {
+    const {center, spread} = kernel.law();
+    return {mean: center, perturbation: normalNoise(spread, rng)};
+  };
+  kernel.divergence = () => {
+    const {center, spread} = kernel.law();
+    return normalKl(center, spread, ...kernel.prior());
+  };
 }

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import type {Rng} from '../../core/random/rng';
-import {normalKl, stdFromRho} from '../../kernels';
+import {normalKlFromRho, perturbation, sampleNormal, stdFromRho} from '../../kernels';
 
 /** A drawn weight is `center + spread ∘ noise`. */
 export interface KernelLaw {
@@ -33,17 +33,14 @@ export abstract class RandomWeight {
   abstract noise(count: number, rng: Rng): Float32Array;
 
   /** One draw, or with an array of streams one for each of them, along a new first axis. */
-  draw(streams: Rng | Rng[]): tf.Tensor {
-    const {center, spread} = this.law();
+  draw(streams: Rng | Rng[], {center, spread} = this.law()): tf.Tensor {
     const {size, shape} = spread;
-    const noise = Array.isArray(streams)
-      ? tf.tensor(
-          noiseOfEach(streams, size, (rng) => this.noise(size, rng)),
-          [streams.length, ...shape],
-        )
-      : tf.tensor(this.noise(size, streams), shape);
-    const deviation = tf.mul(noise, spread);
-    return center ? tf.add(deviation, center) : deviation;
+    const list = [streams].flat();
+    const noise = noiseOfEach(list, size, (rng) => this.noise(size, rng));
+    // Flat, since some backends cannot broadcast at the rank of stacked convolution kernels.
+    const deviation = tf.mul(tf.tensor2d(noise, [list.length, size]), tf.reshape(spread, [size]));
+    const values = center ? tf.add(deviation, tf.reshape(center, [size])) : deviation;
+    return tf.reshape(values, Array.isArray(streams) ? [list.length, ...shape] : shape);
   }
 }
 
@@ -83,21 +80,26 @@ export class GaussianWeight extends RandomWeight {
     return rng.normals(count);
   }
 
+  override draw(streams: Rng | Rng[], law: KernelLaw = this.law()): tf.Tensor {
+    const {center, spread} = law;
+    return center && Array.isArray(streams)
+      ? sampleNormal(center, spread, streams)
+      : super.draw(streams, law);
+  }
+
   /** A draw in two parts, for training: the mean, and the draw's difference from it. */
   perturb(rng: Rng): {mean: tf.Tensor; perturbation: tf.Tensor} {
-    const {center, spread} = this.law();
-    return {mean: center, perturbation: normalNoise(spread, rng)};
+    return {mean: this.mean.read(), perturbation: perturbation(this.rho.read(), rng)};
   }
 
   /** A draw for training, with a gradient in the mean and in ρ. */
   reparameterize(rng: Rng): tf.Tensor {
-    const {mean, perturbation} = this.perturb(rng);
-    return tf.add(mean, perturbation);
+    const parts = this.perturb(rng);
+    return tf.add(parts.mean, parts.perturbation);
   }
 
   /** KL(posterior ‖ prior), summed over the entries. */
   divergence(): tf.Scalar {
-    const {center, spread} = this.law();
-    return normalKl(center, spread, ...this.prior());
+    return normalKlFromRho(this.mean.read(), this.rho.read(), ...this.prior());
   }
 }
