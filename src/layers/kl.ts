@@ -1,6 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkNonNegative, checkOptions, checkPositive} from '../core/options';
+import {sumOf} from '../core/math/statistics';
+import {readSync} from '../core/read-sync';
 import {checkModel} from '../tfjs/model/check-model';
 import type {Config, Layer} from '../tfjs/layer-parts';
 import {layersOf} from '../tfjs/model/walk';
@@ -70,12 +72,24 @@ export function klTermsOf(root: Layer): KlTerm[] {
   return layersOf(root).flatMap((layer) => klTermOf(layer) ?? []);
 }
 
+function divergences(where: string, model: tfl.LayersModel): tf.Scalar[] {
+  return tf.tidy(() => klTermsOf(checkModel(where, model)).map((term) => term.divergence()));
+}
+
 /** ΣKL(posterior ‖ prior) in nats, unscaled, with each layer once however it is shared or nested. */
 export function klDivergence(model: tfl.LayersModel): number {
-  return klTermsOf(checkModel('klDivergence', model)).reduce(
-    (total, term) => total + tf.tidy(() => term.divergence().dataSync()[0]),
-    0,
+  const read = (term: tf.Scalar) =>
+    readSync('klDivergence', term, 'Use bayes.klDivergenceAsync.')[0];
+  return tf.tidy(() => sumOf(divergences('klDivergence', model), read));
+}
+
+/** `klDivergence` without blocking, as WebGPU requires. */
+export async function klDivergenceAsync(model: tfl.LayersModel): Promise<number> {
+  const terms = divergences('klDivergenceAsync', model);
+  const values = await Promise.all(terms.map((term) => term.data())).finally(() =>
+    tf.dispose(terms),
   );
+  return sumOf(values, ([value]) => value);
 }
 
 export interface KlScale {

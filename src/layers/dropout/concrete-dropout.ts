@@ -1,6 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {checkLevel, checkNonNegative, checkPositive} from '../../core/options';
+import {readSync} from '../../core/read-sync';
+import {addAll} from '../../tfjs/mends/add-n';
 import {softplus} from '../../kernels';
 import type {Rng} from '../../core/random/rng';
 import {KlTerm, klTermOf, type KlArgs} from '../kl';
@@ -72,9 +74,9 @@ export class ConcreteDropout extends UnitNoiseLayer {
 
   /** The probability of dropping a unit, as learned so far. */
   get rate(): number {
-    return this.rateLogit
-      ? 1 / (1 + Math.exp(-this.logit.dataSync()[0]))
-      : this.settings.initialRate;
+    if (!this.rateLogit) return this.settings.initialRate;
+    const advice = 'The rate is the sigmoid of await layer.getWeights()[0].array().';
+    return 1 / (1 + Math.exp(-readSync(this.where, this.logit, advice)[0]));
   }
 
   private get logit(): tf.Tensor {
@@ -103,7 +105,7 @@ export class ConcreteDropout extends UnitNoiseLayer {
     const outputs = this.inboundNodes.flatMap((node) => node.outputTensors);
     const kernels = [...new Set(outputs.flatMap(kernelsAfter))];
     if (kernels.length === 0) return maskTerm;
-    const squares = tf.addN(kernels.map((kernel) => tf.sum(tf.square(kernel))));
+    const squares = addAll(kernels.map((kernel) => tf.sum(tf.square(kernel))));
     const weight = tf.mul(this.settings.lengthScale ** 2 / 2, this.gain());
     return tf.add(maskTerm, tf.mul(weight, squares));
   }
