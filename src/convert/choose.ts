@@ -2,7 +2,17 @@ import type * as tfl from '@tensorflow/tfjs-layers';
 import {refuse, show} from '../core/options';
 import {graphOf} from '../tfjs/model/graph';
 import type {Layer} from '../tfjs/layer-parts';
-import {isDropout, isLinear, partsOf, unwrap} from './structure';
+import type {Method} from './methods';
+import {
+  hasCellDropout,
+  hasKernel,
+  isDropout,
+  isLinear,
+  isRecurrent,
+  isWrappable,
+  partsOf,
+  unwrap,
+} from './structure';
 
 /** Layers or their names, or a test for each layer that can be converted. */
 export type LayerChoice = readonly (string | Layer)[] | ((layer: Layer) => boolean);
@@ -13,7 +23,7 @@ function readersOfData(model: tfl.LayersModel): Set<Layer> {
   for (const {layer, inputs, outputs} of graphOf(model).steps) {
     const readsData = !inputs.some((slot) => hidden.has(slot));
     if (readsData) readers.add(unwrap(layer));
-    if (!readsData || layer.weights.some(({shape}) => shape.length > 1)) {
+    if (!readsData || hasKernel(layer)) {
       for (const slot of outputs) hidden.add(slot);
     }
   }
@@ -21,36 +31,47 @@ function readersOfData(model: tfl.LayersModel): Set<Layer> {
 }
 
 /** The dropout that the model was trained with; else hidden units; else, having none, the inputs. */
-function placesForDropout(model: tfl.LayersModel, candidates: Layer[]): Layer[] {
-  const readers = readersOfData(model);
-  const hidden = candidates.filter((layer) => !readers.has(layer));
-  return [candidates.filter(isDropout), hidden].find((layers) => layers.length > 0) ?? candidates;
+function placesForDropout(model: tfl.LayersModel, parts: Layer[]): Layer[] {
+  const trained = parts.filter((layer) => isDropout(layer) || hasCellDropout(layer));
+  const [linear, readers] = [parts.filter(isLinear), readersOfData(model)];
+  const hidden = linear.filter((layer) => !readers.has(layer));
+  return [trained, hidden].find((layers) => layers.length > 0) ?? linear;
 }
 
-/** The layers to convert. Naming a nested model or a wrapper chooses the layers inside it. */
+function canConvert(layer: Layer, method: Method): boolean {
+  if (isLinear(layer)) return true;
+  if (method === 'dropout') return isDropout(layer) || isRecurrent(layer);
+  return method !== 'dropConnect' && isWrappable(layer);
+}
+
+/** The layers to convert. Naming a nested model or a TimeDistributed chooses among those inside. */
 export function chooseLayers(
   where: string,
   model: tfl.LayersModel,
   choice: LayerChoice | undefined,
-  byDropout: boolean,
+  method: Method,
 ): Set<Layer> {
-  const candidatesIn = (root: Layer) =>
-    partsOf(root).filter((layer) => isLinear(layer) || (byDropout && isDropout(layer)));
   const byDefault = (root: Layer) =>
-    byDropout ? placesForDropout(model, candidatesIn(root)) : candidatesIn(root);
-  const candidates = candidatesIn(model);
-  if (candidates.length === 0) {
-    throw new Error(`${where}: the model has no dense, conv1d or conv2d layer to convert.`);
-  }
+    method === 'dropout' ? placesForDropout(model, partsOf(root)) : partsOf(root).filter(isLinear);
+  // A normalization layer is converted only by name, so that `() => true` leaves it alone.
+  const candidates = partsOf(model).filter(
+    (layer) => canConvert(layer, method) && (hasKernel(layer) || isDropout(layer)),
+  );
   const names = candidates.map(({name}) => show(name));
-  const offer = `These can be converted: ${names.length > 20 ? '…, ' : ''}${names.slice(-20).join(', ')}.`;
+  const offer =
+    names.length === 0
+      ? `Method '${method}' can convert none of its layers.`
+      : `These can be converted: ${names.length > 20 ? '…, ' : ''}${names.slice(-20).join(', ')}.`;
 
   const find = (entry: string | Layer): Layer[] => {
     const matches = partsOf(model).filter((layer) => layer === entry || layer.name === entry);
-    const found = matches.flatMap(byDefault);
+    const found = matches.flatMap((layer) =>
+      canConvert(unwrap(layer), method) ? unwrap(layer) : byDefault(layer),
+    );
     if (found.length > 0) return found;
     const fault = matches[0] ? `is a ${matches[0].getClassName()}` : 'is not in the model';
-    throw new Error(`${where}: in layers, ${show(Object(entry).name ?? entry)} ${fault}. ${offer}`);
+    const name = show(typeof entry === 'string' ? entry : (entry?.name ?? entry));
+    throw new Error(`${where}: in layers, ${name} ${fault}. ${offer}`);
   };
 
   let chosen: Layer[];
@@ -58,7 +79,10 @@ export function chooseLayers(
   else if (typeof choice === 'function') chosen = candidates.filter((layer) => choice(layer));
   else if (Array.isArray(choice)) chosen = choice.flatMap(find);
   else refuse(where, 'layers', 'an array of names or layers, or a function', choice);
-  if (chosen.length === 0)
-    throw new Error(`${where}: the layers option matches none of the model's layers. ${offer}`);
-  return new Set(chosen);
+  if (chosen.length > 0) return new Set(chosen);
+  const fault =
+    choice === undefined
+      ? 'the model has no dense, conv1d or conv2d layer, and other kinds must be named in the layers option'
+      : "the layers option matches none of the model's layers";
+  throw new Error(`${where}: ${fault}. ${offer}`);
 }

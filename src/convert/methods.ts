@@ -1,8 +1,10 @@
 import * as make from '../layers/factories';
 import type {WeightPrior} from '../layers/weights/prior';
+import {RecurrentDropout} from '../layers/wrappers/recurrent-dropout';
+import {cellsOf} from '../tfjs/wrapped-layer';
 import {kindOf, type Layer, type Shape} from '../tfjs/layer-parts';
 import type {Edits} from './rebuild';
-import {isDropout, isLinear} from './structure';
+import {hasCellDropout, isDropout, isLinear, isRecurrent} from './structure';
 
 export const METHODS = ['flipout', 'reparam', 'dropConnect', 'dropout'] as const;
 export type Method = (typeof METHODS)[number];
@@ -11,7 +13,7 @@ const DEFAULT_RATE = 0.1;
 
 type Factories = Record<string, (args: never) => Layer>;
 
-/** By method, then by the stock layer's class. */
+/** By method, then by the tf.js layer's class. */
 const FACTORIES: Record<Exclude<Method, 'dropout'>, Factories> = {
   flipout: {Dense: make.flipoutDense, Conv1D: make.flipoutConv1d, Conv2D: make.flipoutConv2d},
   reparam: {Dense: make.reparamDense, Conv1D: make.reparamConv1d, Conv2D: make.reparamConv2d},
@@ -28,14 +30,33 @@ interface Conversion {
   /** The names in the model, which an inserted layer must not take. */
   names: Set<string>;
   prior?: WeightPrior;
+  randomBias?: boolean;
   rate?: number;
   nextSeed(): number | undefined;
 }
 
+/** `rate` replaces the rates that the layer was trained with. A layer that had none gets both. */
+function setCellDropout(layer: Layer, rate?: number): Layer {
+  const trained = hasCellDropout(layer);
+  for (const cell of cellsOf(layer)) {
+    for (const key of ['dropout', 'recurrentDropout'] as const) {
+      if (cell[key] || !trained) cell[key] = rate ?? (cell[key] || DEFAULT_RATE);
+    }
+  }
+  return layer;
+}
+
 function dropoutEdits({chosen, names, rate, nextSeed}: Conversion): Edits {
   return {
-    replace(layer) {
-      if (!chosen.has(layer) || !isDropout(layer)) return undefined;
+    replace(layer, clone) {
+      if (!chosen.has(layer) || isLinear(layer)) return undefined;
+      if (isRecurrent(layer)) {
+        return new RecurrentDropout({
+          layer: setCellDropout(clone(), rate),
+          name: layer.name,
+          seed: nextSeed(),
+        });
+      }
       const config = layer.getConfig();
       const noiseShape = kindOf(layer) === 'Dropout' ? config.noiseShape : [null, 1, null];
       const own = {rate: rate ?? (config.rate as number), noiseShape: noiseShape as Shape};
@@ -53,14 +74,24 @@ function dropoutEdits({chosen, names, rate, nextSeed}: Conversion): Edits {
 
 /** What `method` changes in a model. */
 export function editsOf(conversion: Conversion): Edits {
-  const {method, chosen, prior, rate = DEFAULT_RATE, nextSeed} = conversion;
+  const {method, chosen, prior, randomBias, rate = DEFAULT_RATE, nextSeed} = conversion;
   if (method === 'dropout') return dropoutEdits(conversion);
   return {
-    replace(layer) {
+    replace(layer, clone) {
       if (!chosen.has(layer)) return undefined;
+      if (!isLinear(layer)) {
+        return make.variational({
+          layer: clone(),
+          name: layer.name,
+          prior,
+          randomBias,
+          seed: nextSeed(),
+        });
+      }
+      const config = layer.getConfig();
       return FACTORIES[method][kindOf(layer)]({
-        ...layer.getConfig(),
-        ...(method === 'dropConnect' ? {rate} : {prior}),
+        ...config,
+        ...(method === 'dropConnect' ? {rate} : {prior, randomBias: randomBias && config.useBias}),
         // The trained weights are written over whatever these would draw.
         kernelInitializer: 'zeros',
         biasInitializer: 'zeros',

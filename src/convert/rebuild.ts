@@ -5,8 +5,8 @@ import {unwrap, wrappedBy} from './structure';
 
 /** How a copy differs from its original. */
 export interface Edits {
-  /** What stands in for `layer`, if anything does. */
-  replace(layer: Layer): Layer | undefined;
+  /** What stands in for `layer`, if anything does. `clone` makes an unbuilt copy of it. */
+  replace(layer: Layer, clone: () => Layer): Layer | undefined;
   /** What goes in front of `layer`, if anything does. `input` is for the first of a Sequential. */
   precede(layer: Layer, input: LayerArgs): Layer | undefined;
 }
@@ -14,7 +14,7 @@ export interface Edits {
 function cloneLayer(layer: Layer): Layer {
   const kind = layer.constructor as tf.serialization.SerializableConstructor<Layer>;
   const clone = kind.fromConfig(kind, layer.getConfig());
-  // Its weights will be overwritten, and stock initializers are slow and draw on Math.random.
+  // Its weights will be overwritten, and tf.js's initializers are slow and draw on Math.random.
   clone.setFastWeightInitDuringBuild(true);
   return clone;
 }
@@ -44,7 +44,7 @@ export class Rebuilder {
     if (layer instanceof tfl.LayersModel) return this.functional(layer);
     const inner = wrappedBy(layer);
     if (inner) return tfl.layers.timeDistributed({...layer.getConfig(), layer: this.copy(inner)});
-    return this.edits.replace(layer) ?? this.clone(layer);
+    return this.edits.replace(layer, () => this.clone(layer)) ?? this.clone(layer);
   }
 
   private clone(layer: Layer): Layer {

@@ -14,7 +14,10 @@ import {carryWeights, weightsOf} from './weights';
 export interface ToBayesianOptions {
   /** Default `'flipout'`. */
   method?: Method;
-  /** Default: all dense, conv1d and conv2d layers, or with `'dropout'` the dropout layers. */
+  /**
+   * Default: all dense, conv1d and conv2d layers, or with `'dropout'` the dropout that the model was
+   * trained with. A layer of another kind is put inside `bayes.layers.variational` when it is chosen.
+   */
   layers?: LayerChoice;
   /**
    * For `'flipout'` and `'reparam'`. Default N(0, 1). `'pretrained'` is short for
@@ -23,23 +26,35 @@ export interface ToBayesianOptions {
   prior?: 'pretrained' | WeightPrior;
   /** For `'flipout'` and `'reparam'`: each weight w starts with σ = relativeStd · |w|. Default 0.1. */
   relativeStd?: number;
+  /** For `'flipout'` and `'reparam'`: whether biases are random too, as in the new layers' option. */
+  randomBias?: boolean;
   /** For `'dropConnect'` and `'dropout'`. Default: a dropout layer's own rate, or else 0.1. */
   rate?: number;
-  /** Any integer. It seeds the new layers' noise under stock `fit` and `predict`. */
+  /** Any integer. It seeds the new layers' noise under `model.fit` and `model.predict`. */
   seed?: number;
 }
 
 const WHERE = 'toBayesian';
 
 function readOptions(options: ToBayesianOptions) {
-  check.checkOptions(WHERE, options, ['method', 'layers', 'prior', 'relativeStd', 'rate', 'seed']);
+  check.checkOptions(WHERE, options, [
+    'method',
+    'layers',
+    'prior',
+    'relativeStd',
+    'randomBias',
+    'rate',
+    'seed',
+  ]);
   const method = check.checkChoice(WHERE, 'method', options.method ?? 'flipout', METHODS);
   const drops = method === 'dropConnect' || method === 'dropout';
-  for (const name of drops ? (['prior', 'relativeStd'] as const) : (['rate'] as const)) {
+  for (const name of drops
+    ? (['prior', 'relativeStd', 'randomBias'] as const)
+    : (['rate'] as const)) {
     if (options[name] === undefined) continue;
     check.refuse(WHERE, name, `left out with method '${method}'`, options[name]);
   }
-  const {prior = {}, relativeStd = 0.1, rate, seed} = options;
+  const {prior = {}, relativeStd = 0.1, randomBias, rate, seed} = options;
   if (prior !== 'pretrained' && typeof prior !== 'object') {
     check.refuse(WHERE, 'prior', "'pretrained' or {mean, std, trainable}", prior);
   }
@@ -48,6 +63,8 @@ function readOptions(options: ToBayesianOptions) {
     method,
     prior: readPrior(WHERE, prior === 'pretrained' ? {mean: 'initial'} : prior),
     relativeStd: check.checkPositive(WHERE, 'relativeStd', relativeStd),
+    randomBias:
+      randomBias === undefined ? randomBias : check.checkFlag(WHERE, 'randomBias', randomBias),
     rate: rate === undefined ? rate : check.checkRate(WHERE, 'rate', rate),
     nextSeed: () => rng?.seed(),
   };
@@ -74,7 +91,7 @@ export async function toBayesian(
   }
   checkModel(WHERE, model);
   const settings = readOptions(options);
-  const chosen = chooseLayers(WHERE, model, options.layers, settings.method === 'dropout');
+  const chosen = chooseLayers(WHERE, model, options.layers, settings.method);
   const names = new Set(partsOf(model).map(({name}) => name));
   const rebuilder = new Rebuilder(WHERE, editsOf({...settings, chosen, names}));
   try {

@@ -1,13 +1,16 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkAllFinite, formatShape} from '../core/data';
+import {measureScale} from '../core/math/scale';
+import {BayesLayer} from '../layers/base';
+import {Variational} from '../layers/wrappers/variational';
+import {Wrapper} from '../layers/wrappers/wrapper';
 import {rhoFromStd} from '../layers/weights/prior';
 import {overwrite, type Layer} from '../tfjs/layer-parts';
 import {VariationalLayer} from '../layers/linear/variational';
 import {layersOf} from '../tfjs/model/walk';
-import {isLinear} from './structure';
 
-/** A weight counts as at least this share of its kernel's root mean square, so that σ > 0. */
+/** A weight counts as at least this share of the typical size of those around it, so that σ > 0. */
 const LEAST_SHARE = 0.01;
 
 /** All the weights inside `layer`, in the order that they were made, which freezing keeps. */
@@ -33,25 +36,33 @@ function copyEach(where: string, layer: Layer, targets: tfl.LayerVariable[]): vo
 }
 
 /** ρ for σ = `relativeStd` · |w| (Krishnan et al. 2020). */
-function relativeRho(kernel: Float32Array, relativeStd: number): Float32Array {
-  const meanSquare = kernel.reduce((total, w) => total + w * w, 0) / kernel.length;
-  const least = LEAST_SHARE * (Math.sqrt(meanSquare) || 1);
-  return kernel.map((w) => rhoFromStd(relativeStd * Math.max(Math.abs(w), least)));
+function relativeRho(values: Float32Array, relativeStd: number): Float32Array {
+  const {mean, std} = measureScale(values);
+  const least = LEAST_SHARE * (Math.hypot(mean, std) || 1);
+  return values.map((w) => rhoFromStd(relativeStd * Math.max(Math.abs(w), least)));
+}
+
+/** The weights of `copy` that stand for those of `layer`. */
+function counterparts(layer: Layer, copy: Layer): tfl.LayerVariable[] {
+  if (layer instanceof BayesLayer) return weightsOf(copy);
+  if (copy instanceof VariationalLayer) return [copy.kernelMean, copy.bias ?? []].flat();
+  return weightsOf(copy instanceof Wrapper ? copy.layer : copy);
 }
 
 /** Gives `copy` the weights of `layer`, each as frozen as it was. */
 export async function carryWeights(where: string, layer: Layer, copy: Layer, relativeStd: number) {
-  if (!isLinear(layer) || !(copy instanceof VariationalLayer)) {
-    return copyEach(where, layer, weightsOf(copy));
+  copyEach(where, layer, counterparts(layer, copy));
+  if (layer instanceof BayesLayer) return;
+  if (!(copy instanceof VariationalLayer || copy instanceof Variational)) return;
+  const {weights, priorMeans} = copy.gaussianPosterior;
+  for (const [i, {mean, rho}] of weights.entries()) {
+    const trained = mean.read();
+    const table = {values: await trained.data<'float32'>(), shape: trained.shape};
+    checkAllFinite(where, `the weights of layer '${layer.name}' at `, table);
+    tf.tidy(() => overwrite(rho, tf.tensor(relativeRho(table.values, relativeStd), table.shape)));
+    rho.trainable = mean.trainable;
+    // Only the prior that is centred on the weights has a mean for each, which it does not learn.
+    const priorMean = priorMeans[i];
+    if (priorMean?.trainable === false) overwrite(priorMean, trained);
   }
-  const {kernelMean, kernelRho, bias, priorMean} = copy;
-  copyEach(where, layer, bias ? [kernelMean, bias] : [kernelMean]);
-  const kernel = kernelMean.read();
-  const table = {values: await kernel.data<'float32'>(), shape: kernel.shape};
-  checkAllFinite(where, `the kernel of layer '${layer.name}' at `, table);
-  const rho = relativeRho(table.values, relativeStd);
-  tf.tidy(() => overwrite(kernelRho, tf.tensor(rho, kernel.shape)));
-  kernelRho.trainable = kernelMean.trainable;
-  // Only the prior that is centred on the weights has a mean for each.
-  if (priorMean?.shape.length) overwrite(priorMean, kernel);
 }

@@ -7,6 +7,12 @@ import {MCDropout} from './dropout/mc-dropout';
 import * as dropConnect from './linear/drop-connect';
 import * as gaussian from './linear/variational';
 import {Standardize} from './normalization/standardize';
+import {CountHead} from './heads/count-head';
+import {LogNormalHead} from './heads/log-normal-head';
+import {MixtureHead} from './heads/mixture-head';
+import {StudentTHead} from './heads/student-t-head';
+import {RecurrentDropout} from './wrappers/recurrent-dropout';
+import {Variational} from './wrappers/variational';
 
 /** Registers a class for loading, and returns its factory. */
 function factory<Args extends unknown[], T extends BayesLayer>(
@@ -48,3 +54,25 @@ export const standardize = factory(Standardize);
 
 /** A last layer that outputs a Gaussian's mean and Cholesky factor, in the targets' units. */
 export const gaussianHead = factory(GaussianHead);
+
+/** A last layer for targets with outliers: Student's t, with learned degrees of freedom. */
+export const studentTHead = factory(StudentTHead);
+
+/** A last layer for positive targets whose errors grow with their size, such as prices. */
+export const logNormalHead = factory(LogNormalHead);
+
+/** A last layer for counts: negative binomial or Poisson. */
+export const countHead = factory(CountHead);
+
+/** A last layer for targets with several possible values: a mixture of Gaussians. */
+export const mixtureHead = factory(MixtureHead);
+
+/**
+ * Puts a Gaussian posterior and its KL on the weights of any tf.js layer.
+ *
+ * @example
+ * bayes.layers.variational({layer: tf.layers.lstm({units: 16}), inputShape: [24, 1]});
+ */
+export const variational = factory(Variational);
+
+registerLayer(RecurrentDropout);

@@ -23,8 +23,13 @@ export {ConcreteDropout, type ConcreteDropoutArgs} from './dropout/concrete-drop
 export {GaussianHead, type GaussianHeadArgs} from './heads/gaussian-head';
 export {MCDropout, type MCDropoutArgs} from './dropout/mc-dropout';
 export {Standardize, type StandardizeArgs} from './normalization/standardize';
-export {klDivergence, setKlScale, type KlScale} from './kl';
+export {klDivergence, klDivergenceAsync, setKlScale, type KlScale} from './kl';
 export type {WeightPrior} from './weights/prior';
 export type {RenormSchedule} from './normalization/renorm-schedule';
 export {losses} from './heads/losses';
 export type {HeadLayer} from './heads/find';
+export {CountHead, type CountHeadArgs} from './heads/count-head';
+export {LogNormalHead, type LogNormalHeadArgs} from './heads/log-normal-head';
+export {MixtureHead, type MixtureHeadArgs} from './heads/mixture-head';
+export {StudentTHead, type StudentTHeadArgs} from './heads/student-t-head';
+export {Variational, type VariationalWrapperArgs} from './wrappers/variational';

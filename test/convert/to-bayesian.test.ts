@@ -219,8 +219,8 @@ test('bad input is refused, and nothing leaks', async () => {
     [model, {rate: 0.1}, /rate must be left out with method 'flipout'/],
     [model, {relativeStd: 0}, /relativeStd must be a positive/],
     [model, {delta: 1}, /unknown option 'delta'/],
-    [await bayes.toBayesian(model), {}, /no stock dense/],
-    [linear([1, NaN]), {}, /kernel of layer .* is NaN/],
+    [await bayes.toBayesian(model), {}, /no dense, conv1d or conv2d layer/],
+    [linear([1, NaN]), {}, /weights of layer .* is NaN/],
     [stack(dense(1, {inputDim: 1}), new Forgetful({size: 2})), {}, /getConfig must return/],
     [undefined, {}, /must be a LayersModel/],
   ];
