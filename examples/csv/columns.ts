@@ -16,6 +16,9 @@ const MISSING = /^(#?n\/?a|nan|null|none|[-–?.]|)$/i;
 /** A text column with more values than this holds names, dates or notes, not categories. */
 const MAX_CATEGORIES = 50;
 
+/** So that 'Male', 'MALE' and 'male.' are one category, or name one column. */
+const fold = (text: string) => text.normalize('NFKC').toLowerCase().replace(/\.$/, '');
+
 /** The smallest or largest value, if it stands apart from the rest as a code for "missing" does. */
 function likelyCode(numbers: number[]): number | undefined {
   const distinct = [...new Set(numbers.filter(isFinite))].sort((a, b) => a - b);
@@ -60,7 +63,7 @@ function readColumn(name: string, rows: Row[], index: number, mark: string, code
       ? `Row ${rows[bad].line}, ${name}: '${texts[bad].slice(0, 40)}' is not a usable number. ` +
         `Mend it, name it with --missing, or pass --ignore ${index + 1}.`
       : undefined;
-  const column: Column = isNumeric ? {name, numbers} : {name, texts};
+  const column: Column = isNumeric ? {name, numbers} : {name, texts: texts.map(fold)};
   return {index, column, present, fault};
 }
 
@@ -78,7 +81,8 @@ function reasonToLeaveOut(column: Column, present: number): string | undefined {
 export function readColumns(path: string, flags: Flags = {}) {
   const {names, rows, delimiter} = readCells(path, flags.header);
   const find = (column: string) => {
-    const matches = [...names.keys()].filter((i) => names[i] === column.normalize());
+    const alike = [...names.keys()].filter((i) => fold(names[i]) === fold(column));
+    const matches = alike.length > 1 ? alike.filter((i) => names[i] === column.normalize()) : alike;
     if (matches.length > 1) stop(`Several columns are named '${column}'. Give its number.`);
     const index = matches[0] ?? Number(column) - 1;
     return index in names ? index : stop(`No column '${column}' among: ${names.join(', ')}.`);
@@ -93,7 +97,7 @@ export function readColumns(path: string, flags: Flags = {}) {
   const target = all.findLast(({index, column, present}) =>
     chosen === undefined ? column.name && present > 0 : index === chosen,
   );
-  if (!target) stop(`${path} has no rows of data.`);
+  if (!target || rows.length === 0) stop(`${path} has no rows of data.`);
   if (!('numbers' in target.column)) {
     const numeric = all.filter(
       ({column, present}) => 'numbers' in column && column.name && present,

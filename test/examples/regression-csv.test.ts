@@ -62,7 +62,7 @@ test.each([
 });
 
 test('text is one-hot encoded, and gaps are imputed with an indicator', () => {
-  const content = 'sex,bill,mass\nmale,1,10\nNA,NA,20\nfemale,5,NA\nmale,2,40\n';
+  const content = 'sex,bill,mass\nmale,1,10\nNA,NA,20\nfemale,5,NA\nMALE,2,40\n';
   expect(read(content)).toEqual([
     [0, 0, 1, 1, 0, 10],
     [1, 0, 0, 2, 1, 20],
