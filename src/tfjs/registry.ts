@@ -12,11 +12,13 @@ export type Gradient<A> = (
 
 // These mark what has been replaced. They are global symbols because the registries are global,
 // and one process may hold both our ESM and our CJS build.
-const MENDED = Symbol.for('tfjs-bayes.mended');
+export const MENDED = Symbol.for('tfjs-bayes.mended');
 export const ROUTED = Symbol.for('tfjs-bayes.routed');
 
 export const isKernelMended = (name: string, backend: string): boolean =>
   MENDED in (tf.getKernel(name, backend) ?? {});
+
+export const isGradientMended = (name: string): boolean => MENDED in (tf.getGradient(name) ?? {});
 
 /** Registers a kernel unless the backend has one. The backend may be imported later. */
 export function addKernel<A>(

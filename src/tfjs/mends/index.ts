@@ -1,12 +1,22 @@
 import {mendAddN} from './add-n';
+import {mendCumsum} from './cumsum';
 import {mendDilatedConv} from './dilated-conv';
 import {mendLog1p} from './log1p';
+import {mendMirrorPadGradient} from './mirror-pad';
 import {mendPoolGradients} from './pool-gradients';
+import {mendResizeGradients} from './resize-gradients';
+import {refuseWasm3d} from './wasm-3d';
+import {reportWebGpuErrors} from './webgpu-errors';
 
 /** Replaces the kernels and gradients of tf.js that are wrong, or that refuse valid input. */
 export function mendTfjs(): void {
-  mendPoolGradients();
-  mendDilatedConv();
   mendAddN();
+  mendCumsum();
+  mendDilatedConv();
   mendLog1p();
+  mendMirrorPadGradient();
+  mendPoolGradients();
+  mendResizeGradients();
+  refuseWasm3d();
+  reportWebGpuErrors();
 }

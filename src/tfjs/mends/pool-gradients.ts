@@ -1,28 +1,42 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {coveredSize, poolInfo, reframe} from '../conv/geometry';
+import {poolInfo} from '../conv/geometry';
+import {maxPoolGradient} from '../conv/window-gradients';
 import {runKernel} from '../op';
 import {mendGradient, mendKernel} from '../registry';
-import {maxPoolGradient} from '../conv/window-gradients';
 
-/** For each of `count` windows along an axis, its size over the part of it inside the image. */
-function overhang(count: number, size: number, stride: number, pad: number, extent: number) {
+/** The windows along one spatial axis, and the padding before the first. */
+type Axis = [size: number, stride: number, before: number];
+
+/** For each of `count` windows, its size over the part of it inside the image. */
+function overhang([size, stride, before]: Axis, count: number, extent: number): Float32Array {
   return Float32Array.from({length: count}, (_, i) => {
-    const start = i * stride - pad;
+    const start = i * stride - before;
     return size / (Math.min(start + size, extent) - Math.max(start, 0));
   });
 }
 
 /** The forward pass averages over the pixels inside the image, and so must its gradient. */
-function sameAvgPoolGradient(x: tf.Tensor4D, dy: tf.Tensor, attrs: tf.AvgPoolAttrs): tf.Tensor {
-  const info = poolInfo(x, attrs);
-  const {top, left} = info.padInfo;
-  const down = overhang(info.outHeight, info.filterHeight, info.strideHeight, top, info.inHeight);
-  const across = overhang(info.outWidth, info.filterWidth, info.strideWidth, left, info.inWidth);
-  const weights = tf.expandDims(tf.outerProduct(down, across), -1);
-  const inputs = {dy: tf.mul(dy, weights), input: reframe(x, [top, left], coveredSize(info))};
-  const padded = runKernel<tf.Tensor4D>(tf.AvgPoolGrad, inputs, {...attrs, pad: 'valid'});
-  return reframe(padded, [-top, -left], [info.inHeight, info.inWidth]);
+function paddedAvgPoolGradient(kernel: string, x: tf.Tensor, dy: tf.Tensor, axes: Axis[]) {
+  const padded = [...x.shape];
+  let weighted = dy;
+  axes.forEach(([size, stride, before], i) => {
+    const [count, extent] = [dy.shape[i + 1]!, x.shape[i + 1]!];
+    const along = dy.shape.map((length, axis) => (axis === i + 1 ? length : 1));
+    weighted = tf.mul(weighted, tf.tensor(overhang(axes[i], count, extent), along));
+    padded[i + 1] = Math.max((count - 1) * stride + size, before + extent);
+  });
+  const [filterSize, strides, before] = [0, 1, 2].map((part) => axes.map((axis) => axis[part]));
+  const inputs = {dy: weighted, input: tf.zeros(padded)};
+  const dx = runKernel(kernel, inputs, {filterSize, strides, pad: 'valid'});
+  return tf.slice(dx, [0, ...before, 0], x.shape);
 }
+
+const isRight = ({pad}: {pad: unknown}) => pad === 'valid' || tf.getBackend() === 'tensorflow';
+
+const planeOf = (info: tf.backend_util.Conv2DInfo | tf.backend_util.Conv3DInfo): Axis[] => [
+  [info.filterHeight, info.strideHeight, info.padInfo.top],
+  [info.filterWidth, info.strideWidth, info.padInfo.left],
+];
 
 export function mendPoolGradients(): void {
   // The wasm kernel misses the maximum of a window that is all negative.
@@ -30,7 +44,15 @@ export function mendPoolGradients(): void {
     maxPoolGradient(input, dy, poolInfo(input, attrs)),
   );
   mendGradient<tf.AvgPoolAttrs>(tf.AvgPool, (dy, [x], attrs) => {
-    if (attrs.pad !== 'same' || tf.getBackend() === 'tensorflow') return undefined;
-    return {x: () => sameAvgPoolGradient(x as tf.Tensor4D, dy, attrs)};
+    if (isRight(attrs)) return undefined;
+    return {x: () => paddedAvgPoolGradient(tf.AvgPoolGrad, x, dy, planeOf(poolInfo(x, attrs)))};
+  });
+  mendGradient<tf.AvgPool3DAttrs>(tf.AvgPool3D, (dy, [x], attrs) => {
+    if (isRight(attrs)) return undefined;
+    const {filterSize, strides, pad, dimRoundingMode: rounding} = attrs;
+    const {shape} = x as tf.Tensor5D;
+    const info = tf.backend_util.computePool3DInfo(shape, filterSize, strides, 1, pad, rounding);
+    const depth: Axis = [info.filterDepth, info.strideDepth, info.padInfo.front];
+    return {x: () => paddedAvgPoolGradient(tf.AvgPool3DGrad, x, dy, [depth, ...planeOf(info)])};
   });
 }
