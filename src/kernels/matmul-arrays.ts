@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import * as simd from './simd';
+import * as engine from './engine';
 
 /** The product of row-major [m, k] and [k, n] arrays, each stored the other way if transposed. */
 export function matMulArrays(
@@ -8,8 +8,8 @@ export function matMulArrays(
   [m, k, n]: [number, number, number],
   {transposeA = false, transposeB = false} = {},
 ): Float32Array {
-  if (a.length === m * k && b.length === k * n && m * k * n > 0 && simd.hasSimd()) {
-    return simd.matMulArrays(a, b, [m, k, n], {transposeA, transposeB});
+  if (a.length === m * k && b.length === k * n && m * k * n > 0 && engine.isAvailable()) {
+    return engine.matMulArrays(a, b, [m, k, n], {transposeA, transposeB});
   }
   return tf.tidy(() => {
     const left = tf.tensor2d(a, transposeA ? [k, m] : [m, k]);

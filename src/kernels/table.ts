@@ -2,10 +2,8 @@ import * as tf from '@tensorflow/tfjs-core';
 import {routeAdam} from '../tfjs/optimizer/adam';
 import {routeGradient, routeKernel} from '../tfjs/registry';
 import * as ops from './ops';
-import * as engine from './simd/routes';
-import {adam} from './stock/adam';
-import * as elementwise from './stock/wasm-elementwise';
-import * as products from './stock/wasm-products';
+import * as engine from './engine';
+import * as inFront from './engine/tfjs-kernels';
 
 /**
  * The kernel table: every faster route, one to a line. Each route holds the conditions that it
@@ -20,29 +18,31 @@ export function addRoutes(): void {
   ops.flipoutConv2d.routes.add(engine.flipoutConv2d);
   ops.convBlock.routes.add(engine.convBlock);
   ops.renormalize.routes.add(engine.renormalize);
-  ops.normalKl.routes.add(engine.normalKl);
+  ops.normalKlFromRho.routes.add(engine.normalKlFromRho);
+  ops.perturbation.routes.add(engine.perturbation);
+  ops.sampleNormal.routes.add(engine.sampleNormal);
   ops.softplus.routes.add(engine.softplus);
   ops.stdFromRho.routes.add(engine.stdFromRho);
 
   // Routes in front of tf.js's own kernels, which serve every model in the process.
-  routeKernel(tf.Conv2D, 'wasm', products.conv);
-  routeKernel(tf.FusedConv2D, 'wasm', products.conv);
-  routeKernel(tf.Conv2DBackpropInput, 'wasm', products.convInputGradient);
-  routeKernel(tf.Conv2DBackpropFilter, 'wasm', products.convKernelGradient);
-  routeKernel(tf.BatchMatMul, 'wasm', products.matMul);
-  routeKernel(tf._FusedMatMul, 'wasm', products.matMul);
-  routeKernel(tf.Add, 'wasm', elementwise.add);
-  routeKernel(tf.Sub, 'wasm', elementwise.subtract);
-  routeKernel(tf.Multiply, 'wasm', elementwise.multiply);
-  routeKernel(tf.RealDiv, 'wasm', elementwise.divide);
-  routeKernel(tf.Sum, 'wasm', elementwise.sum);
-  routeKernel(tf.Mean, 'wasm', elementwise.mean);
-  routeKernel(tf.MaxPool, 'wasm', elementwise.maxPool);
-  routeKernel(tf.MaxPoolGrad, 'wasm', elementwise.maxPoolGradient);
-  routeKernel(tf.LeakyRelu, 'wasm', elementwise.leakyRelu);
-  routeKernel(tf.Identity, 'wasm', elementwise.share);
-  routeKernel(tf.Cast, 'wasm', elementwise.cast);
-  routeGradient(tf.Relu, elementwise.reluGradient);
-  routeGradient(tf.LeakyRelu, elementwise.reluGradient);
-  routeAdam(adam);
+  routeKernel(tf.Conv2D, 'wasm', inFront.conv);
+  routeKernel(tf.FusedConv2D, 'wasm', inFront.conv);
+  routeKernel(tf.Conv2DBackpropInput, 'wasm', inFront.convInputGradient);
+  routeKernel(tf.Conv2DBackpropFilter, 'wasm', inFront.convKernelGradient);
+  routeKernel(tf.BatchMatMul, 'wasm', inFront.matMul);
+  routeKernel(tf._FusedMatMul, 'wasm', inFront.matMul);
+  routeKernel(tf.Add, 'wasm', inFront.add);
+  routeKernel(tf.Sub, 'wasm', inFront.subtract);
+  routeKernel(tf.Multiply, 'wasm', inFront.multiply);
+  routeKernel(tf.RealDiv, 'wasm', inFront.divide);
+  routeKernel(tf.Sum, 'wasm', inFront.sum);
+  routeKernel(tf.Mean, 'wasm', inFront.mean);
+  routeKernel(tf.MaxPool, 'wasm', inFront.maxPool);
+  routeKernel(tf.MaxPoolGrad, 'wasm', inFront.maxPoolGradient);
+  routeKernel(tf.LeakyRelu, 'wasm', inFront.leakyRelu);
+  routeKernel(tf.Identity, 'wasm', inFront.identity);
+  routeKernel(tf.Cast, 'wasm', inFront.cast);
+  routeGradient(tf.Relu, inFront.reluGradient);
+  routeGradient(tf.LeakyRelu, inFront.reluGradient);
+  routeAdam(engine.adam);
 }

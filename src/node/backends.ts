@@ -2,6 +2,7 @@ import util from 'node:util';
 import * as tf from '@tensorflow/tfjs-core';
 import {checkChoice} from '../core/options';
 import {accelerate} from '../kernels';
+import {loadAddon} from './addon';
 
 export type BackendName = 'tensorflow' | 'wasm' | 'cpu';
 
@@ -32,6 +33,7 @@ function isAbsent(error: unknown, pkg: string): boolean {
 
 /** Tries each package of a backend. `faults` gains a line for each one installed but broken. */
 async function load(name: BackendName, faults: string[]): Promise<boolean> {
+  loadAddon();
   if (name === 'tensorflow') restoreUtilHelpers();
   const previous = tf.getBackend();
   // A backend that the user imported is used as it is.

@@ -1,3 +1,4 @@
+export {backendInfo, type BackendInfo} from './backend-info';
 export {useBackend, useFastestBackend, type BackendName} from './backends';
 export {loadEnsemble, saveEnsemble} from './ensemble-files';
 export {loadModel, saveModel} from './model-files';

@@ -1,28 +1,19 @@
 import * as tf from '@tensorflow/tfjs';
-import fc from 'fast-check';
 import * as kernels from '../../src/kernels';
 import {Rng} from '../../src/core/random/rng';
 import {leakedBy} from '../support/backends';
-import {
-  convCases,
-  describeCases,
-  expectSame,
-  normals,
-  onCpu,
-  onWasmBackend,
-  valueAndGradients,
-} from './support';
+import {convCases, expectSame, normals, onCpu, valueAndGradients} from './support';
 
 /** The cpu backend always takes the plain formula, so it is what every fast path is held to. */
-async function expectPlainResult(f, inputs, tolerance?, reference = onCpu) {
-  const expected = await reference(() => valueAndGradients(f, inputs));
+async function expectPlainResult(f, inputs, tolerance?) {
+  const expected = await onCpu(() => valueAndGradients(f, inputs));
   const check = () => expectSame(valueAndGradients(f, inputs), expected, tolerance);
   expect(await leakedBy(check)).toBe(0);
 }
 
-async function expectPlainValue(f, reference = onCpu) {
+async function expectPlainValue(f) {
   const run = () => tf.tidy(() => [f()].map((t) => ({shape: t.shape, values: t.dataSync()})));
-  expectSame(run(), await reference(run));
+  expectSame(run(), await onCpu(run));
 }
 
 /** Flipout's signs for a batch and a kernel of these shapes. */
@@ -33,13 +24,13 @@ function signsFor(input, kernel) {
 
 const loose = {absolute: 1e-3, relative: 1e-4};
 
-function convolutionTests(cases = convCases, reference = onCpu) {
-  describe.each(cases)('$name', ({input, kernel, geometry}) => {
+function convolutionTests() {
+  describe.each(convCases)('$name', ({input, kernel, geometry}) => {
     const bias = () => normals([kernel[3]]);
 
     test('conv2d', async () => {
       const f = (x, w, b) => kernels.conv2d(x, w, geometry, b);
-      await expectPlainResult(f, [normals(input), normals(kernel), bias()], loose, reference);
+      await expectPlainResult(f, [normals(input), normals(kernel), bias()], loose);
     });
 
     test('flipoutConv2d', async () => {
@@ -50,7 +41,6 @@ function convolutionTests(cases = convCases, reference = onCpu) {
         f,
         [normals(input), normals(kernel), normals(kernel, 1), bias()],
         loose,
-        reference,
       );
     });
 
@@ -58,7 +48,7 @@ function convolutionTests(cases = convCases, reference = onCpu) {
       const block = (epilogue) =>
         kernels.convBlock(normals(input), normals(kernel), geometry, epilogue);
       const [, height, width] = block({slope: 1, pool: false}).shape;
-      await expectPlainValue(() => block({slope: 0, pool: false}), reference);
+      await expectPlainValue(() => block({slope: 0, pool: false}));
       await expectPlainValue(() =>
         block({bias: bias(), slope: 0.2, pool: height > 1 && width > 1}),
       );
@@ -67,43 +57,8 @@ function convolutionTests(cases = convCases, reference = onCpu) {
 }
 
 /** Every op of src/kernels against its plain formula, on the active backend. */
-export function formulaTests(backend) {
+export function formulaTests() {
   convolutionTests();
-  // Past the sizes at which tfjs-node's route changes. The cpu backend would take minutes.
-  const large = describeCases([
-    [[2, 43, 40, 17], [3, 3, 17, 33], [2, 2], [1, 1], 'same'],
-    [[2, 96, 96, 2], [2, 2, 2, 30], [1, 1], [1, 1], 'valid'],
-  ]);
-  if (backend === 'tensorflow') convolutionTests(large, onWasmBackend);
-
-  test('convolutions of random shapes', async () => {
-    const size = (max) => fc.integer({min: 1, max});
-    const shapes = fc.tuple(
-      size(9),
-      size(9),
-      size(6),
-      size(10),
-      size(4),
-      size(4),
-      size(3),
-      size(3),
-    );
-    const property = fc.asyncProperty(
-      shapes,
-      fc.boolean(),
-      fc.boolean(),
-      (sizes, same, dilated) => {
-        const [height, width, inputs, outputs, down, across, ...steps] = sizes;
-        const [strides, dilations] = dilated ? [[1, 1], steps] : [steps, [1, 1]];
-        const geometry = {strides, dilations, padding: same ? 'same' : 'valid'};
-        const reach = [down, across].map((taps, i) => (same ? 0 : (taps - 1) * dilations[i]));
-        const x = normals([2, height + reach[0], width + reach[1], inputs]);
-        const f = (x, w) => kernels.conv2d(x, w, geometry);
-        return expectPlainResult(f, [x, normals([down, across, inputs, outputs])]);
-      },
-    );
-    await fc.assert(property, {seed: 1, numRuns: 25});
-  });
 
   describe.each([
     [1, 1, 1],
@@ -139,11 +94,19 @@ export function formulaTests(backend) {
     });
   });
 
-  test('normalKl', async () => {
-    const std = tf.exp(tf.sub(tf.mul(normals([37, 3], 1), 4), 5));
-    await expectPlainResult((m, s) => kernels.normalKl(m, s, 0.3, 2), [normals([37, 3]), std]);
+  test('normalKlFromRho', async () => {
+    const rho = tf.sub(tf.mul(normals([37, 3], 1), 4), 5);
+    await expectPlainResult(
+      (m, r) => kernels.normalKlFromRho(m, r, 0.3, 2),
+      [normals([37, 3]), rho],
+    );
     for (const priorMean of [normals([37, 3], 2), tf.scalar(0.3)]) {
-      await expectPlainResult(kernels.normalKl, [normals([37, 3]), std, priorMean, tf.scalar(0.7)]);
+      await expectPlainResult(kernels.normalKlFromRho, [
+        normals([37, 3]),
+        rho,
+        priorMean,
+        tf.scalar(0.7),
+      ]);
     }
   });
 

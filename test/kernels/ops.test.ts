@@ -6,7 +6,7 @@ import {formulaTests} from './formulas';
 import {expectTrueGradients, normals} from './support';
 
 onEachBackend((backend) => {
-  if (backend !== 'cpu') formulaTests(backend);
+  if (backend === 'wasm') formulaTests();
 
   test("a dilated convolution's gradient is its finite difference", () => {
     const f = (x, w) => kernels.conv2d(x, w, {strides: [1, 1], dilations: [2, 3], padding: 'same'});

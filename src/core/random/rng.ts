@@ -3,7 +3,8 @@ import {checkInteger} from '../options';
 import * as ziggurat from './ziggurat';
 
 // In CommonJS builds each read of an imported name is a call, too slow for the loops below.
-const {density, edges, STRIPS, TAIL_START} = ziggurat;
+const {density, edges, heights, STRIPS, TAIL_START} = ziggurat;
+// src/kernels/engine/c/random.c repeats `bits`, `uniform` and `normal`, and must change with them.
 const TWO_TO_THE_MINUS_23 = 2 ** -23;
 
 /**
@@ -80,8 +81,7 @@ export class Rng {
   /** The ziggurat's rare cases: the tail, and the wedge at the end of a strip. */
   private normalBeyond(strip: number, x: number): number {
     if (strip > 0) {
-      const bottom = density(edges[strip]);
-      const height = bottom + this.uniform() * (density(edges[strip + 1]) - bottom);
+      const height = heights[strip] + this.uniform() * (heights[strip + 1] - heights[strip]);
       return height < density(x) ? x : this.normal();
     }
     for (;;) {

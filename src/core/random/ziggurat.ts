@@ -12,3 +12,6 @@ edges[1] = TAIL_START;
 for (let i = 1; i < STRIPS - 1; i++) {
   edges[i + 1] = Math.sqrt(-2 * Math.log(STRIP_AREA / edges[i] + density(edges[i])));
 }
+
+/** The density at each edge. */
+export const heights = /* @__PURE__ */ edges.map(density);

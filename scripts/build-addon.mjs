@@ -1,0 +1,59 @@
+// Builds the Node addon into prebuilds/PLATFORM-ARCH/ with the C compiler at hand, or that of CC.
+// It downloads nothing. Unless it is given --strict, a failure only leaves the library on wasm.
+import {execFileSync, spawnSync} from 'node:child_process';
+import {mkdirSync, mkdtempSync, renameSync, rmSync} from 'node:fs';
+import {createRequire} from 'node:module';
+import {join} from 'node:path';
+import process from 'node:process';
+import {compile, compileNative, FLAGS, ROOT, SOURCE, sourceHash} from './engine-source.mjs';
+
+const {platform, arch} = process;
+
+function findCompiler() {
+  const candidates = process.env.CC ? [process.env.CC] : ['clang', 'cc', 'gcc'];
+  const found = candidates.find((name) => spawnSync(name, ['--version']).status === 0);
+  if (!found) throw new Error(`no C compiler was found (tried ${candidates.join(', ')})`);
+  return found;
+}
+
+/** The flags that leave Node-API's functions to be found in the process that loads the addon. */
+function linkFlags(headers, folder) {
+  if (platform === 'darwin') return ['-undefined', 'dynamic_lookup'];
+  if (platform !== 'win32') return ['-pthread'];
+  const machine = arch === 'x64' ? 'i386:x86-64' : 'arm64';
+  return Object.entries(headers.def_paths).map(([name, definitions]) => {
+    const library = join(folder, `${name}.lib`);
+    execFileSync('llvm-dlltool', ['-m', machine, '-d', definitions, '-l', library]);
+    return library;
+  });
+}
+
+function build() {
+  const compiler = findCompiler();
+  const headers = createRequire(import.meta.url)('node-api-headers');
+  const target = join(ROOT, 'prebuilds', `${platform}-${arch}`);
+  mkdirSync(target, {recursive: true});
+  const folder = mkdtempSync(join(target, 'build-'));
+  try {
+    const flags = platform === 'win32' ? [] : ['-fPIC', '-fvisibility=hidden'];
+    const objects = compileNative({compiler, arch, flags, folder});
+    const addon = join(folder, 'engine.node');
+    compile(compiler, [
+      ...[...FLAGS, ...flags, `-I${headers.include_dir}`, `-DSOURCE_HASH=${sourceHash()}`],
+      ...['-shared', '-o', addon, join(SOURCE, 'hosts/addon.c'), ...objects],
+      ...linkFlags(headers, folder),
+    ]);
+    // A process that has the old file loaded goes on with it.
+    renameSync(addon, join(target, 'engine.node'));
+  } finally {
+    rmSync(folder, {recursive: true, force: true});
+  }
+}
+
+try {
+  build();
+} catch (error) {
+  const reason = error.message.split('\n')[0];
+  process.stderr.write(`tfjs-bayes: the addon was not built, so wasm will run: ${reason}\n`);
+  if (process.argv.includes('--strict')) process.exitCode = 1;
+}

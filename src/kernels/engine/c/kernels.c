@@ -1,0 +1,34 @@
+// The kernels, as one unit. It is compiled once for each instruction set, with ENTRY naming the
+// function that it exports.
+#include "channels.c"
+#include "conv.c"
+#include "conv_gradients.c"
+#include "elementwise.c"
+#include "matmul.c"
+#include "pool.c"
+#include "random.c"
+#include "variational.c"
+
+// A kernel's number is its place here. The build copies the names to TypeScript, hence their case.
+#define KERNEL(name) \
+  if (kernel-- == 0) name(call)
+
+int ENTRY(int kernel, Call *call) {
+  KERNEL(adam);
+  KERNEL(binary);
+  KERNEL(conv);
+  KERNEL(convInputGradient);
+  KERNEL(convKernelGradient);
+  KERNEL(matMul);
+  KERNEL(maxPool);
+  KERNEL(moments);
+  KERNEL(normalKl);
+  KERNEL(normalize);
+  KERNEL(normalizeGradient);
+  KERNEL(normalizeSums);
+  KERNEL(normals);
+  KERNEL(softplus);
+  KERNEL(sumMiddle);
+  require(call, call->numbers_left == 0 && call->buffers_left == 0);
+  return call->status;
+}

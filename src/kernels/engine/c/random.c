@@ -1,0 +1,90 @@
+// `Rng.normals` of src/core/random/rng.ts, step for step, so that a seed gives the same values.
+#include "vector.h"
+
+enum { STRIPS = 256, NORMAL_WORK = 10 };
+
+/** The state of an sfc32 generator. */
+typedef struct {
+  uint32_t a, b, c, counter;
+} Generator;
+
+INLINE uint32_t next_bits(Generator *g) {
+  const uint32_t word = g->a + g->b + g->counter++;
+  g->a = g->b ^ (g->b >> 9);
+  g->b = g->c + (g->c << 3);
+  g->c = (g->c << 21 | g->c >> 11) + word;
+  return word;
+}
+
+INLINE double next_uniform(Generator *g) {
+  const double high = (int32_t)(next_bits(g) >> 6);
+  return (high * 0x1p26 + (int32_t)(next_bits(g) >> 6) + 0.5) * 0x1p-52;
+}
+
+/** log x to double precision, for a normal x > 0: x = 2ⁿ·m, and log m = 2·atanh((m − 1)/(m + 1)). */
+INLINE double precise_log(double x) {
+  union {
+    double value;
+    int64_t bits;
+  } m = {x}, root_half = {0.7071067811865476};
+  const int64_t n = (m.bits - root_half.bits) >> 52;
+  m.bits -= n * ((int64_t)1 << 52);
+  const double s = (m.value - 1) / (m.value + 1);
+  double sum = 0;
+#pragma GCC unroll 11
+  for (int power = 21; power > 0; power -= 2) sum = sum * (s * s) + 2.0 / power;
+  return n * 0.6931471805599453 + sum * s;
+}
+
+/** The ziggurat's tables: the edge of each strip, and the density there. */
+typedef struct {
+  const double *edges, *heights;
+} Ziggurat;
+
+INLINE double next_normal(Generator *g, Ziggurat z) {
+  for (;;) {
+    const int32_t word = next_bits(g), strip = word & (STRIPS - 1);
+    const double x = ((word >> 8) + 0.5) * 0x1p-23 * z.edges[strip];
+    if (__builtin_expect(__builtin_fabs(x) < z.edges[strip + 1], 1)) return x;
+    while (strip == 0) {
+      const double tail = z.edges[1], excess = -precise_log(next_uniform(g)) / tail;
+      if (-2 * precise_log(next_uniform(g)) > excess * excess) return x < 0 ? -tail - excess : tail + excess;
+    }
+    const double bottom = z.heights[strip];
+    if (precise_log(bottom + next_uniform(g) * (z.heights[strip + 1] - bottom)) < -0.5 * x * x) return x;
+  }
+}
+
+typedef struct {
+  idx count;
+  Ziggurat ziggurat;
+  const float *mean, *std;
+  Generator *generators;
+  float *result;
+} Normals;
+
+static void normals_task(const void *job, idx stream, int thread) {
+  const Normals s = *(const Normals *)job;
+  Generator generator = s.generators[stream];
+  float *to = s.result + stream * s.count;
+  for (idx i = 0; i < s.count; i++) to[i] = next_normal(&generator, s.ziggurat);
+  s.generators[stream] = generator;
+  if (!s.mean) return;
+  FOR_VECTORS(i, n, s.count, {
+    store(to + i, n, multiply_add(load(s.std + i, n), load(to + i, n), load(s.mean + i, n)));
+  });
+}
+
+/** For each generator, standard normal values ε, or mean + std·ε. It advances the generators. */
+static void normals(Call *call) {
+  Normals s;
+  const idx streams = take_size(call);
+  s.count = take_size(call);
+  s.ziggurat.edges = take_buffer(call, 2 * (STRIPS + 1));
+  s.ziggurat.heights = take_buffer(call, 2 * (STRIPS + 1));
+  s.mean = take_optional(call, s.count), s.std = take_optional(call, s.count);
+  require(call, !s.mean == !s.std);
+  s.generators = take_buffer(call, 4.0 * streams);
+  s.result = take_buffer(call, (double)streams * s.count);
+  run_tasks(call, normals_task, &s, streams, (double)NORMAL_WORK * streams * s.count);
+}

@@ -1,0 +1,126 @@
+// The arithmetic of a Gaussian weight, whose standard deviation is softplus(ρ) + floor.
+#include "vector.h"
+
+/** The floats in one task, and the cost of each in passes. */
+enum { WEIGHT_CHUNK = 1 << 13, WEIGHT_WORK = 4 };
+
+INLINE vec horner(vec sum, vec x, float coefficient) { return multiply_add(sum, x, splat(coefficient)); }
+
+/** exp(−|x|) = 2ⁿ·exp(r) with |r| ≤ ln(2)/2, by Taylor's series. Zero once it is subnormal. */
+INLINE vec exp_minus_abs(vec x) {
+  vec t = (vec)((ivec)x | INT32_MIN);
+  t = choose(t < -88, splat(-88), t);
+  // Adding this rounds to an integer, and leaves the biased exponent in the low bits.
+  const float rounder = 0x1.8p23f + 127;
+  const vec biased = t * 1.44269504f + rounder, n = biased - rounder;
+  // ln 2 in two parts, the first so short that its product with n is exact.
+  const vec r = t - n * 0.693359375f + n * 2.12194440e-4f;
+  vec sum = horner(horner(horner(splat(1.0f / 5040), r, 1.0f / 720), r, 1.0f / 120), r, 1.0f / 24);
+  sum = horner(horner(horner(horner(sum, r, 1.0f / 6), r, 0.5f), r, 1), r, 1);
+  return sum * (vec)(((ivec)biased & 255) << 23);
+}
+
+/** log(1 + u) = 2·atanh(u / (2 + u)), by its series, for −1/2 ≤ u ≤ 1. */
+INLINE vec log_one_plus(vec u) {
+  const vec s = u / (u + 2), z = s * s;
+  const vec sum = horner(horner(horner(splat(2.0f / 13), z, 2.0f / 11), z, 2.0f / 9), z, 2.0f / 7);
+  return horner(horner(horner(sum, z, 2.0f / 5), z, 2.0f / 3), z, 2) * s;
+}
+
+/** log x, for a normal x > 0: x = 2ⁿ·m with m between √½ and √2. */
+INLINE vec logarithm(vec x) {
+  const ivec n = ((ivec)x - (ivec)splat(0.70710678f)) >> 23;
+  const vec m = (vec)((ivec)x - n * (1 << 23));
+  return __builtin_convertvector(n, vec) * 0.69314718f + log_one_plus(m - 1);
+}
+
+// Both take e = exp(−|x|).
+INLINE vec softplus_of(vec x, vec e) { return rectify(x, 0) + log_one_plus(e); }
+INLINE vec sigmoid_of(vec x, vec e) { return choose(x < 0, e, splat(1)) / (e + 1); }
+
+typedef struct {
+  idx count;
+  float floor;
+  const float *x, *factor, *dy;
+  float *result;
+} Softplus;
+
+static void softplus_task(const void *job, idx task, int thread) {
+  const Softplus s = *(const Softplus *)job;
+  FOR_VECTORS(i, n, least(WEIGHT_CHUNK, s.count - task * WEIGHT_CHUNK), {
+    const idx at = task * WEIGHT_CHUNK + i;
+    const vec x = load(s.x + at, n), e = exp_minus_abs(x);
+    const vec value = s.dy ? sigmoid_of(x, e) * load(s.dy + at, n) : softplus_of(x, e) + s.floor;
+    store(s.result + at, n, s.factor ? value * load(s.factor + at, n) : value);
+  });
+}
+
+/** (softplus(x) + floor)·factor or, given dy, its gradient. */
+static void softplus(Call *call) {
+  Softplus s;
+  s.count = take_size(call);
+  s.floor = take_number(call);
+  s.x = take_buffer(call, s.count);
+  s.factor = take_optional(call, s.count), s.dy = take_optional(call, s.count);
+  s.result = take_buffer(call, s.count);
+  run_tasks(call, softplus_task, &s, divide_up(s.count, WEIGHT_CHUNK), (double)WEIGHT_WORK * s.count);
+}
+
+enum { KL, PRIOR_MEAN_GRADIENT, PRIOR_STD_GRADIENT, KL_SUMS };
+
+typedef struct {
+  idx count;
+  float floor, prior_mean, prior_std, dy;
+  const float *mean, *rho;
+  float *d_mean, *d_rho;
+  double *sums;
+} NormalKl;
+
+static void kl_task(const void *job, idx task, int thread) {
+  const NormalKl s = *(const NormalKl *)job;
+  const float inverse = 1 / s.prior_std, scale = s.dy / s.prior_std;
+  dvec kl = widen(splat(0)), shifts = kl, excesses = kl;
+  FOR_VECTORS(i, n, least(WEIGHT_CHUNK, s.count - task * WEIGHT_CHUNK), {
+    const idx at = task * WEIGHT_CHUNK + i;
+    const vec rho = load(s.rho + at, n), e = exp_minus_abs(rho);
+    const vec ratio = (softplus_of(rho, e) + s.floor) * inverse;
+    const vec shift = (load(s.mean + at, n) - s.prior_mean) * inverse;
+    const vec excess = shift * shift + (ratio * ratio - 1);
+    if (s.d_mean) {
+      store(s.d_mean + at, n, shift * scale);
+      store(s.d_rho + at, n, (ratio - 1 / ratio) * sigmoid_of(rho, e) * scale);
+      shifts += widen(only(first_lanes(n), shift));
+      excesses += widen(only(first_lanes(n), excess));
+    } else {
+      kl += widen(only(first_lanes(n), excess * 0.5f - logarithm(ratio)));
+    }
+  });
+  double *sums = s.sums + task * KL_SUMS;
+  sums[KL] = sums[PRIOR_MEAN_GRADIENT] = sums[PRIOR_STD_GRADIENT] = 0;
+  for (int i = 0; i < LANES; i++) {
+    sums[KL] += kl[i];
+    sums[PRIOR_MEAN_GRADIENT] -= shifts[i] * scale;
+    sums[PRIOR_STD_GRADIENT] -= excesses[i] * scale;
+  }
+}
+
+/** Σ KL(N(mean, σ²) ‖ N(prior mean, prior std²)), or the four gradients of dy times that. */
+static void normalKl(Call *call) {
+  NormalKl s;
+  s.count = take_size(call);
+  s.floor = take_number(call), s.prior_mean = take_number(call), s.prior_std = take_number(call);
+  s.dy = take_number(call);
+  s.mean = take_buffer(call, s.count), s.rho = take_buffer(call, s.count);
+  s.d_mean = take_optional(call, s.count), s.d_rho = take_optional(call, s.count);
+  require(call, !s.d_mean == !s.d_rho);
+  float *totals[KL_SUMS];
+  for (int i = 0; i < KL_SUMS; i++) totals[i] = take_optional(call, 1);
+  const idx tasks = divide_up(s.count, WEIGHT_CHUNK);
+  s.sums = scratch(call, 2.0 * KL_SUMS * tasks);
+  run_tasks(call, kl_task, &s, tasks, 2.0 * WEIGHT_WORK * s.count);
+  for (int i = 0; !call->status && i < KL_SUMS; i++) {
+    double total = 0;
+    for (idx task = 0; task < tasks; task++) total += s.sums[task * KL_SUMS + i];
+    if (totals[i]) *totals[i] = total;
+  }
+}

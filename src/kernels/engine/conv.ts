@@ -1,0 +1,134 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {convInfo, type ConvInfo} from '../../tfjs/conv/geometry';
+import {computeNow, defer} from '../../tfjs/wasm/deferred';
+import {emptyTensor} from '../../tfjs/wasm/heap';
+import type {Route} from '../operation';
+import type * as ops from '../ops';
+import {
+  beforePool,
+  convolve,
+  halved,
+  inputGradient,
+  kernelGradients,
+  takesConv,
+  type Kernel,
+} from './convolve';
+import {fitsBias, fitsRows} from './dense';
+import {leak} from './elementwise';
+import {extend, type Fusion} from './fusion';
+import {compute, launch} from './launch';
+import {Factors, normalizeGradient} from './normalize';
+
+interface Convolution {
+  /** The tensors that the gradients are taken for. */
+  inputs: Record<'x' | 'mean' | 'perturbation' | 'bias', tf.Tensor | undefined>;
+  signs: Pick<Kernel, 'inputSigns' | 'outputSigns'>;
+  info: ConvInfo;
+}
+
+/** A deferred convolution that has a request here takes its output's moments as it goes. */
+const momentRequests = new WeakMap<tf.Tensor, {moments?: Float64Array}>();
+
+/** The means and then the variances of the channels of x, which are its last axis. */
+export function momentsOf(x: tf.Tensor): Float64Array {
+  const channels = x.shape[x.rank - 1];
+  const moments = new Float64Array(2 * channels);
+  const request = momentRequests.get(x);
+  if (request) request.moments = moments;
+  if (!request || !computeNow(x)) launch('moments', [x.size / channels, channels], [x], [moments]);
+  return moments;
+}
+
+/** A convolution with a gradient. An activation and a pool that follow it in training join it. */
+function deferConv(
+  conv: Convolution,
+  save: (tf.Tensor | undefined)[],
+  fusion: Fusion,
+): tf.Tensor4D {
+  const {inputs, signs, info} = conv;
+  const {slope, poolStride} = fusion;
+  const geometry = poolStride ? beforePool(info, poolStride) : info;
+  const shape = poolStride ? halved(geometry.outShape) : geometry.outShape;
+  const request: {moments?: Float64Array} = {};
+  const result = defer<tf.Tensor4D>({
+    shape,
+    inputs,
+    save,
+    compute([x, mean, perturbation, bias]) {
+      const [y, pooled] = [
+        emptyTensor(geometry.outShape),
+        poolStride ? emptyTensor(shape) : undefined,
+      ];
+      convolve(x, {mean, perturbation, ...signs}, geometry, {bias, slope, y, pooled, ...request});
+      return {value: pooled ?? y, forGradients: pooled || slope !== 1 ? y : undefined};
+    },
+    gradients(dy, [x, mean, perturbation], y) {
+      // The activation keeps signs and order, so its output serves for its input.
+      if (poolStride) dy = normalizeGradient(y, dy, new Factors(info.outChannels), fusion);
+      else if (slope !== 1) dy = leak(y, dy, slope);
+      const shapes = [[info.outChannels], mean.shape, ...(perturbation ? [mean.shape] : [])];
+      const results = shapes.map((each) => emptyTensor(each));
+      let written = false;
+      const weightGradient = (i: number) => () => {
+        if (!written) kernelGradients(x, dy, signs, geometry, results);
+        written = true;
+        return results[i];
+      };
+      return {
+        x: () => inputGradient(dy, {mean, perturbation, ...signs}, geometry),
+        bias: weightGradient(0),
+        mean: weightGradient(1),
+        perturbation: weightGradient(2),
+      };
+    },
+    absorb(name, attrs, saved) {
+      const longer = extend(fusion, shape, name, attrs);
+      return longer && deferConv(conv, saved, longer);
+    },
+  });
+  if (!poolStride) momentRequests.set(result, request);
+  return result;
+}
+
+function startConv(x: tf.Tensor4D, kernel: Kernel, geometry: ops.ConvGeometry, bias?: tf.Tensor) {
+  const {mean, perturbation, inputSigns, outputSigns} = kernel;
+  const conv = {
+    inputs: {x, mean, perturbation, bias},
+    signs: {inputSigns, outputSigns},
+    info: convInfo(x, mean, geometry),
+  };
+  return deferConv(conv, [x, mean, perturbation, bias], {slope: 1});
+}
+
+export const conv2d: Route<typeof ops.conv2d> = {
+  takes: (x, kernel, geometry, bias) => takesConv(convInfo(x, kernel, geometry), x, kernel, bias),
+  run: (x, mean, geometry, bias) => startConv(x, {mean}, geometry, bias),
+};
+
+/** One convolution in place of two: the signs go into each image's kernel, not into the image. */
+export const flipoutConv2d: Route<typeof ops.flipoutConv2d> = {
+  takes: (x, kernel, geometry, bias) =>
+    conv2d.takes(x, kernel.mean as tf.Tensor4D, geometry, bias) && fitsRows(kernel, x.shape[0]),
+  run: startConv,
+};
+
+const stackInfo = (x: tf.Tensor4D, {shape}: tf.Tensor, geometry: ops.ConvGeometry) =>
+  convInfo(x, {shape: shape.length === 5 ? shape.slice(1) : shape} as tf.Tensor, geometry);
+
+export const convBlock: Route<typeof ops.convBlock> = {
+  takes(x, kernels, geometry, {bias, pool}) {
+    const info = stackInfo(x, kernels, geometry);
+    const poolable = !pool || Math.min(info.outHeight, info.outWidth) >= 2;
+    const draws = kernels.rank === 5 ? kernels.shape[0] : 1;
+    const stacked = info.batchSize % draws === 0 && fitsBias(bias, draws, info.outChannels);
+    return !tf.engine().isTapeOn() && poolable && stacked && takesConv(info, x, kernels);
+  },
+  run(x, mean, geometry, {bias, slope, pool, poolStride = 2}) {
+    const info = stackInfo(x, mean, geometry);
+    if (!pool) return compute(info.outShape, (y) => convolve(x, {mean}, info, {bias, slope, y}));
+    const read = beforePool(info, poolStride);
+    return compute(halved(read.outShape), (pooled) =>
+      convolve(x, {mean}, read, {bias, slope, pooled}),
+    );
+  },
+};

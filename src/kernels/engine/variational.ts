@@ -1,0 +1,105 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type {Rng} from '../../core/random/rng';
+import {edges, heights} from '../../core/random/ziggurat';
+import {runOp} from '../../tfjs/op';
+import {emptyTensor} from '../../tfjs/wasm/heap';
+import type {Route} from '../operation';
+import * as ops from '../ops';
+import {compute, launch, takes} from './launch';
+
+/** Fills `shape` with an equal share of normal values from each of `rngs`, and moves them on. */
+function normals(shape: number[], rngs: Rng[], mean?: tf.Tensor, std?: tf.Tensor): tf.Tensor {
+  const states = new Int32Array(4 * rngs.length);
+  rngs.forEach((rng, i) => states.set(rng.position(), 4 * i));
+  const result = compute(shape, (values) => {
+    const numbers = [rngs.length, values.size / rngs.length];
+    launch('normals', numbers, [edges, heights, mean, std], [states, values]);
+  });
+  rngs.forEach((rng, i) => rng.seek(states.subarray(4 * i, 4 * i + 4)));
+  return result;
+}
+
+/** softplus(x) + floor, times normal noise if there is an `rng`. */
+function softplusOp<T extends tf.Tensor>(x: T, floor: number, rng?: Rng): T {
+  const pass = (x: tf.Tensor, noise?: tf.Tensor, dy?: tf.Tensor) =>
+    compute<T>(x.shape, (y) => launch('softplus', [x.size, floor], [x, noise, dy], [y]));
+  return runOp({x}, () => {
+    const noise = rng && normals(x.shape, [rng]);
+    return {
+      value: pass(x, noise),
+      save: noise ? [x, noise] : [x],
+      gradients: (dy, [x, noise]) => ({x: () => pass(x, noise, dy)}),
+    };
+  });
+}
+
+export const softplus: Route<typeof ops.softplus> = {
+  takes: (x) => takes(x),
+  run: (x) => softplusOp(x, 0),
+};
+
+export const stdFromRho: Route<typeof ops.stdFromRho> = {
+  takes: (rho) => takes(rho),
+  run: (rho) => softplusOp(rho, ops.MIN_STD),
+};
+
+export const perturbation: Route<typeof ops.perturbation> = {
+  takes: (rho) => takes(rho),
+  run: (rho, rng) => softplusOp(rho, ops.MIN_STD, rng),
+};
+
+const alike = (a: tf.Tensor, b: tf.Tensor) => tf.util.arraysEqual(a.shape, b.shape) && takes(a, b);
+
+export const sampleNormal: Route<typeof ops.sampleNormal> = {
+  // A stream that is given twice must be drawn from in turn.
+  takes: (mean, std, rngs) =>
+    alike(mean, std) && rngs.length > 0 && new Set(rngs).size === rngs.length,
+  run: (mean, std, rngs) => normals([rngs.length, ...std.shape], rngs, mean, std),
+};
+
+type Prior = tf.Tensor | number;
+
+const isSingle = (value: Prior) => typeof value === 'number' || value.size === 1;
+const tensorOf = (value: Prior) => (typeof value === 'number' ? undefined : value);
+const numberOf = (value: Prior) => (typeof value === 'number' ? value : value.dataSync()[0]);
+
+function normalKl(mean: tf.Tensor, rho: tf.Tensor, priorMean: Prior, priorStd: Prior): tf.Scalar {
+  const inputs = {mean, rho, priorMean: tensorOf(priorMean), priorStd: tensorOf(priorStd)};
+  const numbers = [mean.size, ops.MIN_STD, numberOf(priorMean), numberOf(priorStd)];
+  const none = undefined;
+  return runOp(inputs, () => ({
+    value: compute<tf.Scalar>([], (kl) =>
+      launch('normalKl', [...numbers, 0], [mean, rho], [none, none, kl, none, none]),
+    ),
+    save: [mean, rho],
+    gradients(dy, saved) {
+      const [dMean, dRho, dPriorMean, dPriorStd] = Object.values(inputs).map(
+        (t) => t && emptyTensor(t.shape),
+      );
+      launch('normalKl', [...numbers, numberOf(dy)], saved, [
+        dMean,
+        dRho,
+        none,
+        dPriorMean,
+        dPriorStd,
+      ]);
+      return {
+        mean: () => dMean!,
+        rho: () => dRho!,
+        priorMean: () => dPriorMean!,
+        priorStd: () => dPriorStd!,
+      };
+    },
+  }));
+}
+
+export const normalKlFromRho: Route<typeof ops.normalKlFromRho> = {
+  takes: (mean, rho, priorMean, priorStd) =>
+    alike(mean, rho) &&
+    isSingle(priorStd) &&
+    (isSingle(priorMean) || alike(mean, priorMean as tf.Tensor)),
+  run: (mean, rho, priorMean, priorStd) =>
+    isSingle(priorMean)
+      ? normalKl(mean, rho, priorMean, priorStd)
+      : normalKl(tf.sub(mean, priorMean), rho, 0, priorStd),
+};

@@ -1,0 +1,6 @@
+import {onWasm} from '../../support/backends';
+import {builds} from './builds';
+import {testRandomShapes} from './random-cases';
+
+onWasm();
+testRandomShapes(builds, 12);
