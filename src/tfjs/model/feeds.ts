@@ -23,7 +23,11 @@ export function asList(where: string, name: string, feeds: Feeds, ports: Port[])
   const names = ports.map((port) => port.name);
   const byName = names.map((key) => (feeds as Record<string, Data> | undefined)?.[key]);
   if (!(feeds instanceof tf.Tensor) && byName.every((data) => typeof data === 'object')) {
-    return byName as Data[];
+    const unknown = Object.keys(feeds).find((key) => !names.includes(key));
+    if (unknown === undefined) return byName as Data[];
+    throw new Error(
+      `${where}: ${name} has the key '${unknown}', but the model takes only ${names.join(', ')}.`,
+    );
   }
   const isList = Array.isArray(feeds) && feeds.length === ports.length;
   if (ports.length === 1)
@@ -45,11 +49,12 @@ export async function readFeeds(
   name: string,
   feeds: Feeds,
   ports: Port[],
+  read: (where: string, name: string, data: Data, index: number) => Promise<Rows> = readTable32,
 ): Promise<Rows[]> {
   const tables: Rows[] = [];
   for (const [i, data] of asList(where, name, feeds, ports).entries()) {
     const label = ports.length > 1 ? `${name}[${i}]` : name;
-    const {values, shape: given} = await readTable32(where, label, data);
+    const {values, shape: given} = await read(where, label, data, i);
     const wanted = [null, ...ports[i].shape.slice(1)];
     const shape = given.length === 1 && wanted.length === 2 ? [...given, 1] : given;
     if (shape.length !== wanted.length || wanted.some((n, k) => n !== null && n !== shape[k])) {

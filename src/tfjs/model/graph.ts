@@ -44,3 +44,24 @@ export function graphOf(model: tfl.LayersModel): Graph {
 
   return {outputs: open(model, [...model.inputs.keys()]), steps, shapes};
 }
+
+/** The activation that makes this output of `model`, such as 'softmax', looking past reshaping. */
+export function outputActivation(model: tfl.LayersModel, output: number): string | undefined {
+  const {steps, outputs} = graphOf(model);
+  const activationAt = (slot: number): string | undefined => {
+    const step = steps.find((candidate) => candidate.outputs.includes(slot));
+    if (!step) return undefined;
+    if (/^(Reshape|Flatten)$/.test(step.layer.getClassName())) return activationAt(step.inputs[0]);
+    return activationOf(step.layer);
+  };
+  return activationAt(outputs[output]);
+}
+
+function activationOf(layer: Layer): string | undefined {
+  if (layer instanceof tfl.LayersModel) return outputActivation(layer, 0);
+  // A wrapper, such as timeDistributed.
+  if ('layer' in layer && layer.layer instanceof tfl.layers.Layer) return activationOf(layer.layer);
+  if (layer.getClassName() === 'Softmax') return 'softmax';
+  const {activation} = layer.getConfig();
+  return typeof activation === 'string' ? activation : undefined;
+}
