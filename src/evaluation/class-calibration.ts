@@ -4,7 +4,7 @@ import {bisect} from '../core/math/bisect';
 import {dot} from '../core/math/linalg';
 import {entropy, softmax} from '../core/math/special';
 import {sumOf} from '../core/math/statistics';
-import type {ClassPrediction} from '../prediction/classes';
+import type {ClassPrediction} from '../prediction/predict-classes';
 import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';
 import {checkStored, VERSION} from '../core/stored-calibration';
 

@@ -1,8 +1,8 @@
 import {formatShape, readTable, type Data} from '../core/data';
 import {refuse} from '../core/options';
 import {isSymmetric} from '../core/math/linalg';
-import {RunningMoments} from './moments';
-import type {Prediction} from './prediction';
+import {completePrediction, type Prediction} from './prediction';
+import {RunningMoments, withCovariance} from './reduce/moments';
 
 function checkCovariance(where: string, name: string, matrix: number[][]): void {
   for (const [i, row] of matrix.entries()) {
@@ -32,12 +32,14 @@ export function decompose(means: Data, covariances: Data): Prediction {
 
   const vector = (values: Float64Array, k: number) =>
     Array.from(values.subarray(k * size, (k + 1) * size));
-  const moments = Array.from({length: rows}, () => new RunningMoments(size));
+  const moments = new RunningMoments([rows, size], true);
   for (let at = 0; at < draws * rows; at++) {
     const mean = vector(mu.values, at);
     const covariance = mean.map((_, i) => vector(sigma.values, at * size + i));
     checkCovariance(where, `covariances[${Math.floor(at / rows)}][${at % rows}]`, covariance);
-    moments[at % rows].addCovariance(mean, covariance);
+    moments.add(at % rows, withCovariance(mean, covariance));
   }
-  return RunningMoments.toPrediction(moments);
+  const row = moments.finish();
+  if (row >= 0) throw new Error(`${where}: the variance of row ${row} is too large for float64.`);
+  return completePrediction(moments.toMatrices());
 }

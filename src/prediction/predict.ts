@@ -1,14 +1,30 @@
-import type {Batches} from '../core/batches';
-import type {Feeds} from '../tfjs/model/feeds';
-import {Likelihood, type NoiseOption} from './likelihood';
-import {RunningMoments} from './moments';
-import type {Prediction} from './prediction';
-import {Sampler, type MethodOption, type Models, type SampleOptions} from './sampler';
+import {formatShape} from '../core/data';
+import {MAX_DIMENSIONS} from '../distributions/gaussian/layout';
+import type {Shape} from '../tfjs/layer-parts';
+import {completePrediction, type Prediction} from './prediction';
+import {readInputs, type PredictionData} from './read/inputs';
+import {outputShape, targetShape} from './read/members';
+import {readRegression, type NoiseOption} from './read/noise';
+import type {MethodOption, SampleOptions} from './read/request';
+import {momentsReducer} from './reduce/moments';
+import {joinBatches} from './reduce/reducer';
+import {runPrediction} from './run';
+import type {Models} from './weight-posterior';
 
 export interface PredictOptions extends SampleOptions, MethodOption, NoiseOption {}
 
-/** About 2 GB of heap. A row takes its matrices' entries, and a margin for the arrays around them. */
-const MOST_ENTRIES = 2 ** 26;
+/** Refuses a row of targets whose covariance `predict` does not keep. */
+function checkRowShape(shape: Shape): void {
+  const [dimensions] = shape;
+  if (shape.length === 1 && (dimensions ?? 1) <= MAX_DIMENSIONS) return;
+  const reason =
+    shape.length > 1
+      ? `a row's targets have shape ${formatShape(shape)}, but a covariance matrix needs a flat row`
+      : `a row has ${dimensions} targets, but covariances are kept for rows of at most ${MAX_DIMENSIONS} values`;
+  throw new Error(
+    `predict: ${reason}. Use predictElements for the mean and the standard deviations of each target.`,
+  );
+}
 
 /**
  * The predictive mean and covariance of each row, split into aleatoric and epistemic parts as in
@@ -22,18 +38,21 @@ const MOST_ENTRIES = 2 ** 26;
  */
 export async function predict(
   models: Models,
-  x: Feeds | Batches<Feeds>,
+  x: PredictionData,
   options: PredictOptions = {},
 ): Promise<Prediction> {
-  const sampler = new Sampler('predict', models, options, ['method', 'noiseStd']);
-  const likelihood = new Likelihood('predict', sampler.head, options.noiseStd);
-  const dimensions = sampler.head?.dimensions ?? sampler.members[0].outputs[0].shape.at(-1) ?? 1;
-  sampler.mostRows = Math.floor(MOST_ENTRIES / (dimensions + 3) ** 2);
-  const rows: RunningMoments[] = [];
-  for await (const outputs of sampler.on(x)) {
-    likelihood.forEach(outputs, ({mean, factor}, row) =>
-      (rows[row] ??= new RunningMoments(mean.length)).addFactor(mean, factor),
-    );
-  }
-  return RunningMoments.toPrediction(rows);
+  const request = readRegression('predict', models, options, ['method']);
+  const [member] = request.members;
+  checkRowShape(targetShape(member, outputShape(member)).slice(1));
+  const batches = await runPrediction(request, await readInputs(request, x), {
+    closedForm: 'moments',
+    rowBytes(shape) {
+      checkRowShape(shape);
+      // Three matrices and four vectors, with the arrays around them.
+      return 32 * (shape[0] + 3) ** 2;
+    },
+    start: (shape, rowsBefore) =>
+      momentsReducer(request, {shape, rowsBefore, keepsCovariance: true}, (m) => m.toMatrices()),
+  });
+  return completePrediction(joinBatches(batches));
 }

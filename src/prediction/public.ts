@@ -1,10 +1,11 @@
 export {decompose} from './decompose';
 export {logPredictiveDensity, type LogDensityOptions} from './log-density';
 export {predict, type PredictOptions} from './predict';
-export {predictClasses} from './classes';
-export type {ClassPrediction, PredictClassesOptions} from './classes';
+export {predictClasses} from './predict-classes';
+export type {ClassPrediction, MultiLabelPrediction, PredictClassesOptions} from './predict-classes';
 export type {Prediction} from './prediction';
+export type {PredictionData} from './read/inputs';
+export type {SampleOptions} from './read/request';
 export {sample} from './sample';
 export {samplePredictive, type SamplePredictiveOptions} from './sample-predictive';
-export type {Models, SampleOptions} from './sampler';
-export type {ModelFunction, PosteriorMoments, WeightPosterior} from './weight-posterior';
+export type {ModelFunction, Models, PosteriorMoments, WeightPosterior} from './weight-posterior';

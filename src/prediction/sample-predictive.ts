@@ -1,11 +1,16 @@
-import {checkPositive} from '../core/options';
-import {checkStored, METHODS} from '../core/stored-calibration';
-import type {Feeds} from '../tfjs/model/feeds';
-import {dot} from '../core/math/linalg';
+import * as tf from '@tensorflow/tfjs-core';
+import {nest} from '../core/nested';
 import {Rng} from '../core/random/rng';
-import {Likelihood, type NoiseOption} from './likelihood';
+import type {Feeds} from '../tfjs/model/feeds';
+import {readInputRows} from './read/inputs';
+import {outputShape, targetShape} from './read/members';
+import {readRegression, type NoiseOption} from './read/noise';
+import type {Request, SampleOptions} from './read/request';
+import {forEachItem, headFor, type Reducer} from './reduce/reducer';
+import {readStretch, stretcher} from './reduce/stretch';
+import {runPrediction} from './run';
 import {checkSize} from './sample';
-import {Sampler, type Models, type SampleOptions} from './sampler';
+import type {Models} from './weight-posterior';
 
 export interface SamplePredictiveOptions extends SampleOptions, NoiseOption {
   /** From `fitCalibration`. The draws are spread about the predictive mean by √scale. */
@@ -16,39 +21,60 @@ export interface SamplePredictiveOptions extends SampleOptions, NoiseOption {
 const MAX_VALUES = 2 ** 25;
 const WHERE = 'samplePredictive';
 
-function readStretch({calibration}: SamplePredictiveOptions): number {
-  if (calibration === undefined) return 1;
-  checkStored(WHERE, calibration, 'fitCalibration', METHODS);
-  return Math.sqrt(checkPositive(WHERE, 'calibration.scale', calibration.scale));
+function drawTargets(request: Request, shape: number[], factor: number): Reducer<unknown[]> {
+  const {draws, seed, members} = request;
+  checkSize(WHERE, [draws, ...shape], MAX_VALUES);
+  const size = tf.util.sizeFromShape(shape);
+  const [values, means] = [new Float64Array(draws * size), new Float64Array(size)];
+  // Each draw meets the rows in order, so its stream does not depend on how they are batched.
+  const streams: Rng[] = [];
+  return {
+    add(outputs) {
+      const head = headFor(WHERE, outputs);
+      const rng = (streams[outputs.draw] ??= new Rng(seed, 'targets', outputs.draw));
+      forEachItem(outputs, (packed, item) => {
+        const start = item * head.dimensions;
+        head.sample(packed, rng).forEach((y, i) => (values[outputs.draw * size + start + i] = y));
+        if (factor === 1) return;
+        head.moments(packed).mean.forEach((mean, i) => (means[start + i] += mean / draws));
+      });
+    },
+    finish() {
+      const stretch = stretcher(members, factor);
+      if (factor !== 1) values.forEach((y, at) => (values[at] = stretch(y, means[at % size])));
+      return nest(values, [draws, ...shape]);
+    },
+  };
 }
 
-/** Draws of the targets themselves, [draws][N][D]: a draw of the weights, then one of the noise. */
+/**
+ * Draws of the targets themselves, [draws][N][D]: a draw of the weights, then one of the noise.
+ *
+ * @typeParam Targets is the type of one draw, for targets with more axes than [N][D].
+ */
+export function samplePredictive<Targets = number[][]>(
+  models: Models,
+  x: Feeds,
+  options?: SamplePredictiveOptions,
+): Promise<Targets[]>;
+export function samplePredictive(
+  models: Models,
+  x: Feeds,
+  options?: SamplePredictiveOptions,
+): Promise<number[][][]>;
 export async function samplePredictive(
   models: Models,
   x: Feeds,
   options: SamplePredictiveOptions = {},
-): Promise<number[][][]> {
-  const sampler = new Sampler(WHERE, models, options, ['noiseStd', 'calibration']);
-  const likelihood = new Likelihood(WHERE, sampler.head, options.noiseStd);
-  const stretch = readStretch(options);
-  const xs = await sampler.read(x);
-  const dimensions = sampler.head?.dimensions ?? sampler.members[0].outputs[0].shape[1] ?? 1;
-  checkSize(WHERE, [sampler.draws, xs[0].shape[0], dimensions], MAX_VALUES);
-
-  const draws = Array.from({length: sampler.draws}, (): number[][] => []);
-  // Each draw meets the rows in order, so its stream does not depend on how they are batched.
-  const streams: Rng[] = [];
-  const centers: number[][] = [];
-  for await (const outputs of sampler.onRows(xs)) {
-    const rng = (streams[outputs.draw] ??= new Rng(sampler.seed, 'targets', outputs.draw));
-    likelihood.forEach(outputs, ({mean, factor}, row) => {
-      const noise = mean.map(() => rng.normal());
-      draws[outputs.draw][row] = mean.map((value, i) => value + dot(factor[i], noise));
-      centers[row] = mean.map((value, i) => (centers[row]?.[i] ?? 0) + value / sampler.draws);
-    });
-  }
-  if (stretch === 1) return draws;
-  const spread = (y: number[], row: number) =>
-    centers[row].map((center, i) => center + stretch * (y[i] - center));
-  return draws.map((rows) => rows.map(spread));
+): Promise<unknown[]> {
+  const request = readRegression(WHERE, models, options, ['calibration']);
+  const factor = readStretch(WHERE, options.calibration);
+  const inputs = await readInputRows(request, x);
+  const [member] = request.members;
+  const [, ...rowShape] = targetShape(member, outputShape(member));
+  checkSize(WHERE, [request.draws, inputs.rows, ...rowShape], MAX_VALUES);
+  const [draws] = await runPrediction(request, inputs, {
+    start: (shape) => drawTargets(request, shape, factor),
+  });
+  return draws;
 }

@@ -1,17 +1,39 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {packedSize} from '../distributions/gaussian/layout';
-import {rowSize, type Feeds} from '../tfjs/model/feeds';
-import {Sampler, type Models, type SampleOptions} from './sampler';
+import type {Shape} from '../tfjs/layer-parts';
+import {rowSize, type Feeds, type Rows} from '../tfjs/model/feeds';
+import {readInputRows} from './read/inputs';
+import {checkAlike, outputShape} from './read/members';
+import {readRequest, type SampleOptions} from './read/request';
+import type {Reducer} from './reduce/reducer';
+import {runPrediction} from './run';
+import type {Models} from './weight-posterior';
 
 /** A gigabyte of float32. */
 const MAX_VALUES = 2 ** 28;
 
-export function checkSize(where: string, shape: number[], limit: number): void {
-  if (tf.util.sizeFromShape(shape) <= limit) return;
+/** An open axis counts as 1, so check again once the model has run. */
+export function checkSize(where: string, shape: Shape, limit: number): void {
+  const sizes = shape.map((size) => size ?? 1);
+  if (tf.util.sizeFromShape(sizes) <= limit) return;
   throw new Error(
-    `${where}: the result would hold ${shape.join(' × ')} values, and the limit is ${limit}. ` +
+    `${where}: the result would hold ${sizes.join(' × ')} values, and the limit is ${limit}. ` +
       'Take fewer samples or rows at a time, or use bayes.predict, which keeps only the moments.',
   );
+}
+
+function collect(draws: number, rows: number): Reducer<Rows> {
+  let all: Rows;
+  return {
+    add(outputs) {
+      if (!all) {
+        const shape = [draws, rows, ...outputs.shape.slice(1)];
+        checkSize('sample', shape, MAX_VALUES);
+        all = {shape, values: new Float32Array(tf.util.sizeFromShape(shape))};
+      }
+      all.values.set(outputs.values, (outputs.draw * rows + outputs.firstRow) * rowSize(outputs));
+    },
+    finish: () => all,
+  };
 }
 
 /**
@@ -24,23 +46,13 @@ export async function sample(
   x: Feeds,
   options: SampleOptions = {},
 ): Promise<tf.Tensor> {
-  const sampler = new Sampler('sample', models, options);
-  const xs = await sampler.read(x);
-  const [rows] = xs[0].shape;
-  // Open axes count as 1 here, and are checked again once the model has run.
-  const {head, members} = sampler;
-  const known = members[0].outputs[0].shape.slice(1).map((size) => size ?? 1);
-  if (head) known[known.length - 1] = packedSize(head.dimensions);
-  checkSize('sample', [sampler.draws, rows, ...known], MAX_VALUES);
-  let shape: number[] = [];
-  let values = new Float32Array();
-  for await (const outputs of sampler.onRows(xs)) {
-    if (shape.length === 0) {
-      shape = [sampler.draws, rows, ...outputs.shape.slice(1)];
-      checkSize('sample', shape, MAX_VALUES);
-      values = new Float32Array(tf.util.sizeFromShape(shape));
-    }
-    values.set(outputs.values, (outputs.draw * rows + outputs.firstRow) * rowSize(outputs));
-  }
+  const request = readRequest('sample', models, options);
+  const {members, draws} = request;
+  checkAlike('sample', members, outputShape);
+  const inputs = await readInputRows(request, x);
+  checkSize('sample', [draws, inputs.rows, ...outputShape(members[0]).slice(1)], MAX_VALUES);
+  const [{values, shape}] = await runPrediction(request, inputs, {
+    start: () => collect(draws, inputs.rows),
+  });
   return tf.tensor(values, shape);
 }

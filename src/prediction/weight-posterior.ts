@@ -50,6 +50,4 @@ export interface WeightPosterior {
 
 /** A model with random layers, a posterior, or a list of either whose members count equally. */
 export type Models =
-  | tfl.LayersModel
-  | WeightPosterior
-  | readonly (tfl.LayersModel | WeightPosterior)[];
+  tfl.LayersModel | WeightPosterior | readonly (tfl.LayersModel | WeightPosterior)[];

@@ -101,7 +101,6 @@ test('a sigmoid that rounds to 1 still gives the temperature that its logits do'
 test('what is not a classifier is refused, and nothing leaks', async () => {
   const only = (layer) => tf.sequential({layers: [layer]});
   const head = only(bayes.layers.gaussianHead({inputShape: [1], dimensions: 1}));
-  const steps = only(tf.layers.softmax({inputShape: [1, 2]}));
   const cases = [
     [
       passing(2),
@@ -113,12 +112,12 @@ test('what is not a classifier is refused, and nothing leaks', async () => {
       /row 1, \[2, -1\].*outputs: 'logits'/,
     ],
     [passing(1), [[1.5]], {}, /row 0, \[1.5\]/],
-    [passing(2, 'sigmoid'), [[3, 3]], {}, /independent labels/],
+    [passing(2, 'sigmoid'), [[3, 3]], {multiLabel: false}, /independent labels/],
     [passing(2, 'softmax'), [[3, 3]], {outputs: 'logits'}, /ends in a softmax/],
     [passing(2), [[3, 3]], {outputs: 'logit'}, /outputs must be one of/],
     [passing(2), [[3, 3]], {noiseStd: 1}, /unknown option 'noiseStd'/],
     [head, [[1]], {}, /gaussianHead.*Use predict/],
-    [steps, [[[1, 2]]], {}, /\[any, 1, 2\], not \[rows, classes\]/],
+    [passing(2, 'softmax'), [[3, 3]], {multiLabel: true}, /ends in a softmax/],
   ];
   for (const [model, x, options, message] of cases as never[][]) {
     const attempt = () => expect(bayes.predictClasses(model, x, options)).rejects.toThrow(message);

@@ -1,7 +1,6 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {holding, StochasticLayer} from '../../src/layers/stochastic';
-import {layersOfKind} from '../../src/tfjs/model/walk';
+import {holding, stochasticLayersOf} from '../../src/layers/stochastic';
 import {leakedBy, onEachBackend} from '../support/backends';
 import {expectClose} from '../support/close';
 import {constant, normalTensor} from '../support/models';
@@ -99,6 +98,22 @@ const models = {
       conv(),
       layers.batchRenorm({axis: 1}),
     ),
+  'a pool that skips pixels, and random biases': () =>
+    chain(
+      [9, 10, 1],
+      conv({randomBias: true}),
+      layers.batchRenorm(),
+      tf.layers.leakyReLU(),
+      pool({strides: 4}),
+      conv({randomBias: true}),
+      pool({strides: [2, 3]}),
+      tf.layers.flatten(),
+      dense({randomBias: true}),
+      tf.layers.batchNormalization(),
+      layers.gaussianHead({dimensions: 2, estimator: 'flipout', rhoInitializer: constant(-1)}),
+    ),
+  'a rate of 0 after noise': () =>
+    chain([3], dense(), layers.dropConnectDense({units: 2, rate: 0}), layers.mcDropout({rate: 0})),
   'channels first': () =>
     chain([2, 4, 4], conv({dataFormat: 'channelsFirst'}), layers.batchRenorm(), pool()),
   sequences: () =>
@@ -131,9 +146,10 @@ const models = {
 
 /** Draw t through tf.js's own executor, with each layer on its plain formula. */
 function plainDraw(model, x, seed, t) {
-  const noisy = layersOfKind(model, StochasticLayer);
+  const noisy = stochasticLayersOf(model);
   const drawOf = (layer) => ({
     weights: () => new bayes.Rng(seed, 'weights', 0, t, noisy.indexOf(layer)),
+    units: () => new bayes.Rng(seed, 'units'),
   });
   return holding(noisy, drawOf, () => model.predictOnBatch(x));
 }

@@ -36,14 +36,29 @@ export function asList(where: string, name: string, feeds: Feeds, ports: Port[])
   return refuse(where, name, `a list of ${ports.length}, one each for ${names.join(', ')}`, feeds);
 }
 
-export function checkSameRows(where: string, names: string, tables: Rows[]): void {
+export function checkSameRows(where: string, names: string, tables: {shape: number[]}[]): void {
   const counts = tables.map((table) => table.shape[0]);
   if (counts.some((count) => count !== counts[0])) {
     throw new Error(`${where}: ${names} must have equally many rows, got ${counts.join(' and ')}.`);
   }
 }
 
-/** Finite float32 rows in the shape that each port takes. `[N]` counts as `[N, 1]`. */
+/** Whether `shape` is `wanted`, in which null stands for any length. */
+export function fitsShape(shape: number[], wanted: Shape): boolean {
+  return shape.length === wanted.length && wanted.every((n, k) => n === null || n === shape[k]);
+}
+
+/** The shape in which `port` takes data of shape `given`. `[N]` counts as `[N, 1]`. */
+export function shapeFor(where: string, name: string, given: number[], port: Port): number[] {
+  const wanted = [null, ...port.shape.slice(1)];
+  const shape = given.length === 1 && wanted.length === 2 ? [...given, 1] : given;
+  if (fitsShape(shape, wanted)) return shape;
+  throw new Error(
+    `${where}: ${name} has shape ${formatShape(given)}, but the model needs ${formatShape(wanted)}.`,
+  );
+}
+
+/** Finite float32 rows in the shape that each port takes. */
 export async function readFeeds(
   where: string,
   name: string,
@@ -54,16 +69,8 @@ export async function readFeeds(
   const tables: Rows[] = [];
   for (const [i, data] of asList(where, name, feeds, ports).entries()) {
     const label = ports.length > 1 ? `${name}[${i}]` : name;
-    const {values, shape: given} = await read(where, label, data, i);
-    const wanted = [null, ...ports[i].shape.slice(1)];
-    const shape = given.length === 1 && wanted.length === 2 ? [...given, 1] : given;
-    if (shape.length !== wanted.length || wanted.some((n, k) => n !== null && n !== shape[k])) {
-      throw new Error(
-        `${where}: ${label} has shape ${formatShape(given)}, but the model needs ` +
-          `${formatShape(wanted)}.`,
-      );
-    }
-    tables.push({values, shape});
+    const {values, shape} = await read(where, label, data, i);
+    tables.push({values, shape: shapeFor(where, label, shape, ports[i])});
   }
   checkSameRows(where, `the parts of ${name}`, tables);
   return tables;

@@ -1,7 +1,7 @@
-import {BatchRenorm} from '../layers/normalization/batch-renorm';
-import type {Graph, Step} from '../tfjs/model/graph';
-import type {LinearLayer} from '../layers/linear/linear';
-import {kindOf, type Layer} from '../tfjs/layer-parts';
+import {BatchRenorm} from '../../layers/normalization/batch-renorm';
+import type {Graph, Step} from '../../tfjs/model/graph';
+import type {LinearLayer} from '../../layers/linear/linear';
+import {kindOf, type Layer, type Shape} from '../../tfjs/layer-parts';
 
 /** The steps after a linear layer that can join its product, and what they amount to. */
 export interface Fusion {
@@ -9,7 +9,8 @@ export interface Fusion {
   norm?: Layer;
   /** Of the leaky ReLU; undefined when the layer's own activation is something else. */
   slope?: number;
-  pool: boolean;
+  /** Of the 2×2 max-pool, if there is one. */
+  poolStride?: number;
 }
 
 const SLOPES: Record<string, number | undefined> = {linear: 1, relu: 0};
@@ -27,22 +28,21 @@ function normalizesLastAxis(layer: Layer, rank: number): boolean {
   return isNorm && [-1, rank - 1].includes(layer.getConfig().axis as number);
 }
 
-function halves(layer: Layer, shape: (number | null)[]): boolean {
-  if (kindOf(layer) !== 'MaxPooling2D') return false;
+/** The stride of a 2×2 max-pool whose windows neither overlap nor pass the edge of the image. */
+function poolStrideOf(layer: Layer, shape: Shape): number | undefined {
+  if (kindOf(layer) !== 'MaxPooling2D') return undefined;
   const {poolSize, strides, padding, dataFormat} = layer.getConfig();
-  const isEven = shape.slice(1, 3).every((size) => size !== null && size % 2 === 0);
-  const isTwos = `${poolSize}` === '2,2' && `${strides}` === '2,2';
-  return isTwos && dataFormat === 'channelsLast' && (padding === 'valid' || isEven);
+  const [stride, across] = strides as number[];
+  const isWhole = shape.slice(1, 3).every((size) => size !== null && size % 2 === 0);
+  const isInside = padding === 'valid' || (isWhole && stride === 2);
+  const isSquare = `${poolSize}` === '2,2' && stride === across && stride >= 2;
+  return isSquare && isInside && dataFormat === 'channelsLast' ? stride : undefined;
 }
 
 /** Matches linear → normalization → (leaky) ReLU → 2×2 max-pool, each of the last three optional. */
 export function findFusion(graph: Graph, step: Step, layer: LinearLayer): Fusion {
-  const fusion: Fusion = {
-    absorbed: [],
-    slope: SLOPES[layer.activation.getClassName()],
-    pool: false,
-  };
-  if (fusion.slope === undefined || layer.map.axis !== -1) return fusion;
+  const fusion: Fusion = {absorbed: [], slope: SLOPES[layer.activation.getClassName()]};
+  if (fusion.slope === undefined || layer.linearMap.axis !== -1) return fusion;
   const shape = graph.shapes[step.outputs[0]];
 
   const absorb = (matches: (next: Layer) => boolean): Layer | undefined => {
@@ -58,6 +58,7 @@ export function findFusion(graph: Graph, step: Step, layer: LinearLayer): Fusion
     const activation = absorb((next) => slopeOf(next) !== undefined);
     if (activation) fusion.slope = slopeOf(activation);
   }
-  fusion.pool = layer.map.rank === 4 && absorb((next) => halves(next, shape)) !== undefined;
+  const pool = layer.linearMap.rank === 4 && absorb((next) => !!poolStrideOf(next, shape));
+  if (pool) fusion.poolStride = poolStrideOf(pool, shape);
   return fusion;
 }

@@ -1,0 +1,51 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type {Shape} from '../../tfjs/layer-parts';
+import {rowSize, type Rows} from '../../tfjs/model/feeds';
+import type {Plan, Stage} from '../plan/plan';
+
+/** The values that a model's widest layer may output at once. GPUs want large batches. */
+const CHUNK_VALUES: Record<string, number> = {cpu: 2 ** 18, wasm: 2 ** 18, tensorflow: 2 ** 21};
+const GPU_CHUNK_VALUES = 2 ** 23;
+
+/** Sampling weights costs little once this many chunks share them. */
+const CHUNKS_PER_BLOCK = 32;
+const MAX_BLOCK_VALUES = 2 ** 25;
+const MAX_STACKED_DRAWS = 256;
+
+interface Chunking {
+  /** Rows that go through the widest layers together. */
+  chunk: number;
+  /** Rows that share one sampling of the weights, and whose trunk is held in memory. */
+  block: number;
+  /** Draws that go through the layers together, when the rows alone do not fill a chunk. */
+  stack: number;
+  stages: Stage[];
+}
+
+/** How many of size `each` fit in `total`, but at least one. */
+export const fitting = (total: number, each: number) => Math.max(1, Math.floor(total / each));
+
+/** The values in a row of `shape`. An open axis, such as time, counts as long as a row of `xs`. */
+export function estimateRowSize(shape: Shape, xs: Rows[]): number {
+  const known = tf.util.sizeFromShape(shape.slice(1).map((length) => length ?? 1));
+  return shape.slice(1, -1).includes(null) ? known * Math.max(...xs.map(rowSize)) : known;
+}
+
+export function chunkingOf(plan: Plan, xs: Rows[], batchSize?: number): Chunking {
+  const budget = CHUNK_VALUES[tf.getBackend()] ?? GPU_CHUNK_VALUES;
+  const sizes = plan.shapes.map((shape) => estimateRowSize(shape, xs));
+  const widestFrom = (slot: number) => Math.max(...sizes.slice(slot));
+  const held = plan.held.reduce((total, slot) => total + sizes[slot], 0);
+
+  const chunk = batchSize ?? fitting(budget, Math.max(...xs.map(rowSize), widestFrom(0)));
+  return {
+    chunk,
+    block: chunk * Math.min(CHUNKS_PER_BLOCK, fitting(MAX_BLOCK_VALUES, chunk * held)),
+    stack: Math.min(
+      fitting(chunk, xs[0].shape[0]),
+      fitting(budget, plan.weights),
+      MAX_STACKED_DRAWS,
+    ),
+    stages: plan.stages((slot) => (batchSize ? 1 : fitting(budget, chunk * widestFrom(slot)))),
+  };
+}

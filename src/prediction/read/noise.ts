@@ -1,0 +1,49 @@
+import {checkNonNegative, refuse} from '../../core/options';
+import type {Head} from '../../distributions/head';
+import {fixedNoise} from '../../distributions/normal';
+import type {Models} from '../weight-posterior';
+import type {Member} from './members';
+import {readRequest, type Request, type SampleOptions} from './request';
+
+export interface NoiseOption {
+  /**
+   * For a model with no head: the standard deviation of the noise on its outputs, as one number or
+   * one for each entry of the last axis. 0 is allowed. It overrides a posterior's own.
+   */
+  noiseStd?: number | number[];
+}
+
+function withNoise(where: string, member: Member, {noiseStd: given}: NoiseOption): Member {
+  if (member.head) {
+    if (given === undefined) return member;
+    refuse(where, 'noiseStd', 'left out, since the head predicts the noise', given);
+  }
+  const noiseStd = given === undefined ? member.noiseStd : given;
+  if (noiseStd === undefined) {
+    throw new Error(
+      `${where}: the model does not end in a head, such as gaussianHead, so the noise on its ` +
+        'outputs is unknown. Pass noiseStd (0 is allowed), or use predictClasses for a classifier.',
+    );
+  }
+  for (const std of [noiseStd].flat()) checkNonNegative(where, 'noiseStd', std);
+  return {...member, noiseStd};
+}
+
+/** `readRequest` for a call that needs the distribution of the targets, noise included. */
+export function readRegression(
+  where: string,
+  models: Models,
+  options: SampleOptions & NoiseOption,
+  more: string[] = [],
+): Request {
+  const request = readRequest(where, models, options, [...more, 'noiseStd']);
+  return {...request, members: request.members.map((member) => withNoise(where, member, options))};
+}
+
+/** The member's head, or else Gaussian noise on each of `dimensions` outputs. */
+export function headOf(where: string, {head, noiseStd = 0}: Member, dimensions: number): Head {
+  if (head) return head;
+  if (!Array.isArray(noiseStd)) return fixedNoise(new Array<number>(dimensions).fill(noiseStd));
+  if (noiseStd.length === dimensions) return fixedNoise(noiseStd);
+  return refuse(where, 'noiseStd', `a number or an array of ${dimensions}`, noiseStd);
+}

@@ -1,0 +1,118 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type {Rows} from '../../core/math/linalg';
+import {nest} from '../../core/nested';
+import {lowerIndex, triangleSize} from '../../distributions/gaussian/layout';
+import type {Moments} from '../prediction';
+import type {Request} from '../read/request';
+import {forEachItem, headFor, type Reducer} from './reducer';
+
+/** One component of a mixture. Where there is no `covariance`, the targets are uncorrelated. */
+interface Component {
+  mean: readonly number[];
+  variance: readonly number[];
+  covariance?: Rows;
+}
+
+/** The moments of a mixture for each item of `shape`, by Welford's update as components arrive. */
+export class RunningMoments {
+  readonly mean: Float64Array;
+  /** Each item's weighted sums: whole lower triangles if `keepsCovariance`, and diagonals if not. */
+  readonly aleatoric: Float64Array;
+  readonly epistemic: Float64Array;
+  private readonly weights: Float64Array;
+  private readonly entries: number;
+
+  constructor(
+    readonly shape: number[],
+    private readonly keepsCovariance: boolean,
+  ) {
+    const [items, dimensions] = [
+      tf.util.sizeFromShape(shape.slice(0, -1)),
+      shape[shape.length - 1],
+    ];
+    this.entries = keepsCovariance ? triangleSize(dimensions) : dimensions;
+    this.weights = new Float64Array(items);
+    this.mean = new Float64Array(items * dimensions);
+    this.aleatoric = new Float64Array(items * this.entries);
+    this.epistemic = new Float64Array(items * this.entries);
+  }
+
+  /** @param spread is the covariance of the component's own mean, if that is uncertain. */
+  add(item: number, component: Component, weight = 1, spread?: Rows): void {
+    const {mean, aleatoric, epistemic, keepsCovariance} = this;
+    const {mean: value, variance, covariance} = component;
+    const total = (this.weights[item] += weight);
+    const start = item * value.length;
+    for (let i = 0, at = item * this.entries; i < value.length; i++) {
+      const before = value[i] - mean[start + i];
+      mean[start + i] += before * (weight / total);
+      for (let j = keepsCovariance ? 0 : i; j <= i; j++, at++) {
+        aleatoric[at] += weight * (j === i ? variance[i] : (covariance?.[i][j] ?? 0));
+        epistemic[at] += weight * (before * (value[j] - mean[start + j]) + (spread?.[i][j] ?? 0));
+      }
+    }
+  }
+
+  /** Turns the sums into averages, and returns the first row where one is not finite, or −1. */
+  finish(): number {
+    const {aleatoric, epistemic, weights, entries} = this;
+    for (let at = 0; at < aleatoric.length; at++) {
+      const weight = weights[Math.floor(at / entries)];
+      if (Number.isFinite((aleatoric[at] /= weight) + (epistemic[at] /= weight))) continue;
+      return Math.floor(at / (aleatoric.length / this.shape[0]));
+    }
+    return -1;
+  }
+
+  /** The finished moments of `[N, D]` targets whose covariances were kept. */
+  toMatrices(): Moments {
+    const mean = nest<number[]>(this.mean, this.shape);
+    const matrices = (triangles: Float64Array) =>
+      mean.map((row, n) => {
+        const entry = (i: number, j: number) => triangles[n * this.entries + lowerIndex(i, j)];
+        return row.map((_, i) => row.map((_, j) => (j <= i ? entry(i, j) : entry(j, i))));
+      });
+    const [aleatoricCovariance, epistemicCovariance] = [this.aleatoric, this.epistemic].map(
+      matrices,
+    );
+    return {mean, aleatoricCovariance, epistemicCovariance};
+  }
+}
+
+export function withCovariance(mean: readonly number[], covariance: Rows): Component {
+  return {mean, variance: covariance.map((row, i) => row[i]), covariance};
+}
+
+/** Reduces a batch to its moments, and passes them to `toResult`. */
+export function momentsReducer<Result>(
+  {where, samples}: Request,
+  batch: {shape: number[]; rowsBefore: number; keepsCovariance: boolean},
+  toResult: (moments: RunningMoments) => Result,
+): Reducer<Result> {
+  const moments = new RunningMoments(batch.shape, batch.keepsCovariance);
+  return {
+    add(outputs) {
+      const head = headFor(where, outputs);
+      const isJoint = batch.keepsCovariance && head.dimensions > 1;
+      forEachItem(outputs, (packed, item) => {
+        const {mean, variance} = head.moments(packed);
+        const covariance = isJoint ? head.covariance?.(packed) : undefined;
+        moments.add(item, {mean, variance, covariance});
+      });
+    },
+    addClosedForm({mean, aleatoricCovariance, epistemicCovariance, firstRow}) {
+      mean.forEach((row, n) => {
+        const component = withCovariance(row, aleatoricCovariance[n]);
+        moments.add(firstRow + n, component, samples, epistemicCovariance[n]);
+      });
+    },
+    finish() {
+      const row = moments.finish();
+      if (row < 0) return toResult(moments);
+      throw new Error(
+        `${where}: the predicted distribution of row ${batch.rowsBefore + row} has no finite ` +
+          'variance. Use predictQuantiles, or check whether the row lies far from the training data.',
+      );
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import * as tf from '@tensorflow/tfjs-core';
+import {formatShape} from '../core/data';
+import {keepTensors} from '../tfjs/keep-tensors';
+import type {Rows} from '../tfjs/model/feeds';
+import {closedForms, hasClosedForm} from './draw/closed-form';
+import {checkOutputs, drawOutputs} from './draw/outputs';
+import {plansOf} from './plan';
+import type {Plan} from './plan/plan';
+import type {Inputs} from './read/inputs';
+import {targetShape, type Member} from './read/members';
+import type {Request} from './read/request';
+import type {Reducer, Reduction} from './reduce/reducer';
+
+/** Results are plain arrays, and JavaScript's heap holds about this much. */
+const MAX_RESULT_BYTES = 2 ** 31;
+
+function checkFits(where: string, [rows, ...shape]: number[], rowBytes: number): void {
+  const most = Math.floor(MAX_RESULT_BYTES / rowBytes);
+  if (rows <= most) return;
+  throw new Error(
+    most > 0
+      ? `${where}: the results of more than ${most} rows would not fit in memory. Pass the rows ` +
+          'in parts, with one seed.'
+      : `${where}: the result for even one row of shape ${formatShape(shape)} would not fit in memory.`,
+  );
+}
+
+/**
+ * The way of every prediction, once its input is read: plan each member, draw from it on each batch,
+ * and reduce the draws. Returns one result for each batch.
+ */
+export async function runPrediction<Result>(
+  request: Request,
+  inputs: Inputs,
+  reduction: Reduction<Result>,
+): Promise<Result[]> {
+  const {where, members, samples, atMean, reporter} = request;
+  const total = (inputs.rows ?? Infinity) * request.draws;
+  let [done, rowsBefore] = [0, 0];
+
+  const advance = async (count: number) => {
+    done += count;
+    if (done < total) await reporter.report({stage: 'predicting', done, total});
+  };
+  const {closedForm} = reduction;
+  const takesClosedForm = (member: Member) =>
+    !atMean && (closedForm === 'moments' || (closedForm === 'gaussian' && !member.head));
+
+  async function reduceBatch(plans: Plan[], xs: Rows[]): Promise<Result> {
+    const [rows] = xs[0].shape;
+    // A model may leave axes open, so the shape of the targets is known only once it has run.
+    const start = (shape: number[]) => {
+      checkFits(
+        where,
+        [inputs.rows ?? rowsBefore + rows, ...shape],
+        reduction.rowBytes?.(shape) ?? 0,
+      );
+      return reduction.start([rows, ...shape], rowsBefore);
+    };
+    let reducer!: Reducer<Result>;
+    for (const [index, member] of members.entries()) {
+      if (takesClosedForm(member) && hasClosedForm(member)) {
+        for await (const moments of closedForms(request, member, plans[index], xs)) {
+          reducer ??= start([moments.mean[0].length]);
+          reducer.addClosedForm?.(moments);
+          await advance(moments.mean.length * samples);
+        }
+        continue;
+      }
+      for await (const draws of drawOutputs(request, index, plans[index], xs)) {
+        reducer ??= start(targetShape(member, draws[0].shape).slice(1));
+        for (const outputs of draws) {
+          checkOutputs(where, outputs, rowsBefore);
+          reducer.add(outputs);
+        }
+        await advance(draws.length * draws[0].shape[0]);
+      }
+    }
+    return reducer.finish();
+  }
+
+  const results: Result[] = [];
+  const plans = keepTensors(() => plansOf(request));
+  try {
+    for await (const xs of inputs.batches) {
+      results.push(await reduceBatch(plans.value, xs));
+      rowsBefore += xs[0].shape[0];
+    }
+  } finally {
+    tf.dispose(plans.tensors);
+  }
+  if (results.length === 0) {
+    throw new Error(`${where}: x gave no batches. A generator can be read only once.`);
+  }
+  await reporter.report({stage: 'predicting', done, total: done});
+  return results;
+}
