@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {refuse, show} from './options';
+import {readSync} from './read-sync';
 
 export type NestedNumbers = ArrayLike<number> | readonly NestedNumbers[];
 
@@ -20,7 +21,8 @@ export function formatShape(shape: readonly (number | null)[]): string {
   return `[${shape.map((size) => size ?? 'any').join(', ')}]`;
 }
 
-function position(index: number, shape: number[]): string {
+/** The subscripts of a value, such as '[3][0]', from its row-major index. */
+export function formatIndex(index: number, shape: number[]): string {
   const coordinates = tf.util.indexToLoc(index, shape.length, tf.util.computeStrides(shape));
   return coordinates.map((i) => `[${i}]`).join('');
 }
@@ -54,7 +56,7 @@ export function checkAllFinite(where: string, name: string, table: Table<ArrayLi
   for (let i = 0; i < values.length; i++) {
     if (values[i] - values[i] !== 0) {
       throw new Error(
-        `${where}: ${name}${position(i, shape)} is ${values[i]}. ` +
+        `${where}: ${name}${formatIndex(i, shape)} is ${values[i]}. ` +
           'Remove or impute values that are missing or not finite.',
       );
     }
@@ -88,31 +90,41 @@ export function readTable(where: string, name: string, data: Data): Table<Float6
   checkKind(where, name, data);
   const table =
     data instanceof tf.Tensor
-      ? {shape: data.shape, values: new Float64Array(data.dataSync())}
+      ? {
+          shape: data.shape,
+          values: new Float64Array(readSync(where, data, `Pass await ${name}.array().`)),
+        }
       : fromArrays(where, name, data, Float64Array);
   checkAllFinite(where, name, table);
   return table as Table<Float64Array>;
 }
 
-/** The same checks, in float32 and without blocking a GPU, for data that a model will read. */
-export async function readTable32(
+/** Non-empty, rectangular data in float32, read without blocking a GPU. It may hold NaN. */
+export async function readValues32(
   where: string,
   name: string,
   data: Data,
 ): Promise<Table<Float32Array>> {
   checkKind(where, name, data);
-  let table: Table;
-  if (data instanceof tf.Tensor) {
-    const values = await data.data();
-    table = {
-      shape: data.shape,
-      values: values instanceof Float32Array ? values : new Float32Array(values),
-    };
-  } else {
-    table = fromArrays(where, name, data, Float32Array);
+  if (!(data instanceof tf.Tensor)) {
+    return fromArrays(where, name, data, Float32Array) as Table<Float32Array>;
   }
+  const values = await data.data();
+  return {
+    shape: data.shape,
+    values: values instanceof Float32Array ? values : new Float32Array(values),
+  };
+}
+
+/** The same for finite data, such as a model reads. */
+export async function readTable32(
+  where: string,
+  name: string,
+  data: Data,
+): Promise<Table<Float32Array>> {
+  const table = await readValues32(where, name, data);
   checkAllFinite(where, name, table);
-  return table as Table<Float32Array>;
+  return table;
 }
 
 /** `[N][D]` rows in float64. `[N]` counts as `[N, 1]`. */

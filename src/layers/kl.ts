@@ -5,6 +5,7 @@ import {sumOf} from '../core/math/statistics';
 import {readSync} from '../core/read-sync';
 import {checkModel} from '../tfjs/model/check-model';
 import type {Config, Layer} from '../tfjs/layer-parts';
+import {sumLossesInTraining} from '../tfjs/losses';
 import {layersOf} from '../tfjs/model/walk';
 
 export interface KlArgs {
@@ -37,6 +38,8 @@ export class KlTerm {
     this.numExamples = count('numExamples', args.numExamples);
     this.countedExamples = count('countedExamples', args.countedExamples);
     this.beta = checkNonNegative(where, 'klBeta', args.klBeta ?? 1);
+    // KL / N belongs beside the likelihood of a whole row, not beside a mean over its pixels or steps.
+    sumLossesInTraining((model) => klTermsOf(model).length > 0);
   }
 
   /** β / N. It throws while N is unknown. */

@@ -3,12 +3,11 @@ import * as tfl from '@tensorflow/tfjs-layers';
 import {latestTensorId} from '../core/batches';
 import {checkCount, refuse} from '../core/options';
 import {Reporter, type Progress} from '../core/progress';
-import type {Feeds} from '../tfjs/model/feeds';
 import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
-import {fit, type FitOptions} from './fit';
-import {checkTrainingOptions} from './options';
-import {compiledCore} from './train';
+import {compiledModel, variableOf} from '../tfjs/compiled';
+import type {Feeds} from '../tfjs/model/feeds';
+import {checkFitOptions, fit, type FitOptions} from './fit';
 
 /** Makes and compiles a new model, whose initial weights come from `seed`. */
 export type MemberBuilder = (
@@ -62,7 +61,7 @@ async function checkIndependent(model: tfl.LayersModel, earlier: tfl.LayersModel
 /** Frees what was made after the tensor with id `since`. `model.dispose` would take a shared trunk. */
 function release(models: tfl.LayersModel[], since: number): void {
   for (const model of models.filter((candidate) => candidate instanceof tfl.LayersModel)) {
-    const made = model.weights.map((weight) => weight['val']).filter(({id}) => id > since);
+    const made = model.weights.map(variableOf).filter(({id}) => id > since);
     const isShared = models.some(
       (other) => other !== model && other?.optimizer === model.optimizer,
     );
@@ -77,7 +76,18 @@ function overallProgress(members: number, report?: (progress: Progress) => void)
   return (member: number) => (progress: Progress) => {
     share ??= progress.total;
     const done = member * share + (progress.done < progress.total ? progress.done : share);
-    report?.({...progress, done, total: members * share});
+    return report?.({...progress, done, total: members * share});
+  };
+}
+
+/** The members share their data, so their warnings differ only in the quoted names of layers. */
+function withoutRepeats(warn: (message: string) => void) {
+  const seen = new Set<string>();
+  return (message: string) => {
+    const key = message.replace(/'\w+'/g, '');
+    if (seen.has(key)) return;
+    seen.add(key);
+    return warn(message);
   };
 }
 
@@ -100,8 +110,7 @@ export async function fitEnsemble(
     refuse(WHERE, 'the first argument', 'a function from a seed to a new, compiled model', build);
   }
   const asFit = typeof options?.callbacks === 'function' ? {...options, callbacks: []} : options;
-  const more = ['members', 'batchSize', 'shuffle', 'validationSplit'];
-  checkTrainingOptions(WHERE, asFit as FitOptions, more);
+  checkFitOptions(WHERE, asFit as FitOptions, ['members']);
   const {members = 5, callbacks, ...shared} = options;
   if (checkCount(WHERE, 'members', members) > MAX_MEMBERS) {
     refuse(WHERE, 'members', `at most ${MAX_MEMBERS}`, members);
@@ -110,6 +119,7 @@ export async function fitEnsemble(
   const seed = resolveSeed(WHERE, options.seed);
   const seedOf = (use: string, member: number) => new Rng(seed, 'member', member, use).seed();
   const progressOf = overallProgress(members, options.onProgress);
+  const onWarning = withoutRepeats(options.onWarning ?? console.warn);
 
   const since = latestTensorId();
   const models: tfl.LayersModel[] = [];
@@ -119,7 +129,7 @@ export async function fitEnsemble(
     for (let member = 0; member < members; member++) {
       const model = await build(seedOf('weights', member), member);
       models.push(model);
-      compiledCore(WHERE, model);
+      compiledModel(WHERE, model);
       await checkIndependent(model, models.slice(0, member));
     }
     for (const [member, model] of models.entries()) {
@@ -127,6 +137,7 @@ export async function fitEnsemble(
         seed: seedOf('training', member),
         callbacks: typeof callbacks === 'function' ? callbacks(member) : callbacks,
         onProgress: progressOf(member),
+        onWarning,
       };
       histories.push(await fit(model, x, y, {...shared, ...own}));
     }

@@ -1,17 +1,31 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkPositive} from '../core/options';
-import type {Feeds} from '../tfjs/model/feeds';
+import {Reporter} from '../core/progress';
 import {klTermsOf} from '../layers/kl';
-import {ExampleReader, limited, type Examples, type Pass, type TrainingData} from './examples';
+import {whileTraining} from '../tfjs/compiled';
+import {
+  countRows,
+  inBatches,
+  interruptible,
+  limited,
+  type Examples,
+  type Pass,
+} from './data/examples';
+import {ExampleReader, type TrainingData, type ValidationData} from './data/reader';
+import {checkTotalWeight, totalWeight} from './data/weights';
+import type {BatchSource} from './loop';
 import {checkTrainingOptions, type TrainingOptions} from './options';
-import {compiledCore, train} from './train';
+import {train} from './train';
 
 export interface FitDatasetOptions extends TrainingOptions {
-  /** N, the number of distinct training rows, not of batches. Needed by any layer with a KL. */
+  /**
+   * The number of distinct training rows, not of batches. Needed by any layer with a KL. If the rows
+   * have weights, N is this times their mean.
+   */
   numExamples?: number;
   /** Makes an epoch this many batches, wherever passes end. An endless dataset needs it. */
   batchesPerEpoch?: number;
-  validationData?: TrainingData | [Feeds, Feeds];
+  validationData?: TrainingData | ValidationData;
   validationBatches?: number;
 }
 
@@ -42,36 +56,51 @@ async function readValidation(reader: ExampleReader, options: FitDatasetOptions)
   const {validationData: data, validationBatches, validationBatchSize = 32} = options;
   if (data == null) return undefined;
   checkEnds('validationData', data, 'validationBatches', validationBatches);
-  const pass =
-    Array.isArray(data) && !('xs' in Object(data[0]))
-      ? await reader.pair('validationData', data, validationBatchSize)
-      : reader.stream('validationData', data as TrainingData);
-  return limited(pass, validationBatches);
+  if (!Array.isArray(data) || 'xs' in Object(data[0])) {
+    return limited(reader.stream(data as TrainingData, 'validation'), validationBatches);
+  }
+  const examples = await reader.validationArrays(data);
+  return limited(() => inBatches(examples, validationBatchSize), validationBatches);
 }
 
-/** Epochs as whole passes, or as stretches of `length` batches, starting again when a pass ends. */
-function epochsOf(pass: Pass, length = Infinity) {
-  let batches: AsyncIterator<Examples> | undefined;
-  async function* batchesOf() {
-    for (let step = 0; step < length; step++) {
+/**
+ * Epochs as whole passes, or as stretches of `length` batches, starting again when a pass ends.
+ *
+ * @param size is the length of a pass. Where it is known, the first epoch starts where it would have
+ *   in a run from epoch 0.
+ */
+function epochsOf(pass: Pass, size: number | null, length = Infinity) {
+  let batches: AsyncGenerator<Examples, void> | undefined;
+  async function* batchesOf(epoch: number) {
+    const isPlaced = !batches && size && Number.isFinite(size * length);
+    for (let step = isPlaced ? -((epoch * length) % size) : 0; step < length; step++) {
       let next = await batches?.next();
       if (!next || next.done) {
         if (length === Infinity && step > 0) return;
-        batches = limited(pass)() as AsyncGenerator<Examples>;
+        batches = limited(pass)();
         next = await batches.next();
       }
       if (next.done) {
         throw new Error(`${WHERE}: the dataset gave no batches. A generator is read only once.`);
       }
-      yield next.value;
+      if (step >= 0) yield next.value;
     }
   }
-  return {batchesOf, close: () => batches?.return?.()};
+  return {batchesOf, close: () => batches?.return()};
+}
+
+async function weigh(pass: Pass): Promise<{rows: number; weight: number}> {
+  let [rows, weight] = [0, 0];
+  for await (const batch of pass()) {
+    rows += countRows(batch);
+    weight += totalWeight(batch);
+  }
+  return {rows, weight: checkTotalWeight(WHERE, weight)};
 }
 
 /**
- * `fit` for data that is not all in memory, in batches of `{xs, ys}`. Setting the statistics of
- * heads and `standardize` layers reads one epoch's batches beforehand.
+ * `fit` for data that is not all in memory, in batches of `{xs, ys, sampleWeight?}`. It reads one
+ * epoch ahead to set the statistics of heads and `standardize` layers, and to find the mean weight.
  *
  * @example
  * await bayes.fitDataset(model, dataset.batch(32), {numExamples: 50000, epochs: 10});
@@ -82,19 +111,30 @@ export async function fitDataset(
   options: FitDatasetOptions = {},
 ): Promise<tfl.History> {
   checkTrainingOptions(WHERE, options, ['numExamples', 'batchesPerEpoch', 'validationBatches']);
-  const core = compiledCore(WHERE, model);
   const {batchesPerEpoch} = options;
   checkEnds('the dataset', dataset, 'batchesPerEpoch', batchesPerEpoch);
-  const reader = new ExampleReader(WHERE, core);
-  const pass = reader.stream('the dataset', dataset);
-  const {batchesOf, close} = epochsOf(pass, batchesPerEpoch);
-  const source = {
-    onePass: limited(pass, batchesPerEpoch),
-    batchesOf,
-    steps: batchesPerEpoch ?? sizeOf(dataset),
-    numExamples: readNumExamples(core, options.numExamples),
-    batchSize: null,
-    validation: await readValidation(reader, options),
-  };
-  return train(WHERE, core, source, options).finally(close);
+  const reporter = new Reporter(WHERE, options);
+  return whileTraining(WHERE, model, async (compiled) => {
+    const reader = new ExampleReader(WHERE, compiled, options);
+    const pass = reader.stream(dataset, 'training');
+    const {batchesOf, close} = epochsOf(pass, sizeOf(dataset), batchesPerEpoch);
+    const source: BatchSource = {
+      reader,
+      onePass: limited(pass, batchesPerEpoch),
+      batchesOf,
+      steps: batchesPerEpoch ?? sizeOf(dataset),
+      rows: readNumExamples(compiled, options.numExamples),
+      batchSize: null,
+      validation: await readValidation(reader, options),
+      async meanWeight(earlier) {
+        // Another stretch of the batches would have another mean.
+        if (earlier && batchesPerEpoch) return earlier;
+        const {rows, weight} = await weigh(interruptible(source.onePass, reporter));
+        // A numExamples that is the total weight of a pass has counted the weights already.
+        if (Math.abs(weight - (source.rows ?? 0)) < 1e-6 * weight) source.rows = rows;
+        return weight / rows;
+      },
+    };
+    return train(WHERE, compiled, source, options, reporter).finally(close);
+  });
 }

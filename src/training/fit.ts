@@ -1,11 +1,17 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
+import type {Data} from '../core/data';
 import {checkCount, checkFlag, checkRate} from '../core/options';
-import type {Feeds} from '../tfjs/model/feeds';
+import {Reporter} from '../core/progress';
 import {Rng} from '../core/random/rng';
-import {resolveSeed} from '../core/random/seed';
-import {countRows, ExampleReader, inBatches, sliceExamples, type Pass} from './examples';
+import type {Warn} from '../core/warnings';
+import {whileTraining} from '../tfjs/compiled';
+import type {Feeds} from '../tfjs/model/feeds';
+import {countRows, inBatches, sliceExamples, type Examples} from './data/examples';
+import {ExampleReader, type ValidationData} from './data/reader';
+import {checkTotalWeight, totalWeight} from './data/weights';
+import type {BatchSource} from './loop';
 import {checkTrainingOptions, type TrainingOptions} from './options';
-import {compiledCore, train} from './train';
+import {train} from './train';
 
 export interface FitOptions extends TrainingOptions {
   /** Default 32. */
@@ -14,11 +20,81 @@ export interface FitOptions extends TrainingOptions {
   shuffle?: boolean;
   /** The share of the rows, taken from the end, that validates. `validationData` overrides it. */
   validationSplit?: number;
-  validationData?: [Feeds, Feeds];
+  validationData?: ValidationData;
+  /** How many times each row counts, or each pixel or step. A weight of 2 equals the row twice. */
+  sampleWeight?: Data;
+}
+
+const WHERE = 'fit';
+
+export function checkFitOptions(where: string, options: FitOptions, more: string[] = []): void {
+  const own = ['batchSize', 'shuffle', 'validationSplit', 'sampleWeight'];
+  checkTrainingOptions(where, options, [...more, ...own]);
+  checkCount(where, 'batchSize', options.batchSize ?? 1);
+  checkFlag(where, 'shuffle', options.shuffle ?? true);
+  checkRate(where, 'validationSplit', options.validationSplit ?? 0);
+}
+
+/** The rows of a call to `fit`. */
+export interface TrainingSet {
+  reader: ExampleReader;
+  /** The training rows, with their class weights. */
+  examples: Examples;
+  validation?: Examples;
+}
+
+export async function readTrainingSet(
+  where: string,
+  compiled: tfl.LayersModel,
+  [x, y]: [Feeds, Feeds],
+  options: FitOptions,
+  warn: Warn,
+): Promise<TrainingSet> {
+  const {validationData, validationSplit: split, sampleWeight} = options;
+  const reader = new ExampleReader(where, compiled, options);
+  let examples = await reader.read({xs: x, ys: y, sampleWeight});
+  reader.checkResolution(warn, true);
+  let validation: Examples | undefined;
+  if (validationData != null) {
+    validation = await reader.validationArrays(validationData);
+  } else if (split) {
+    const rows = countRows(examples);
+    const kept = Math.floor(rows * (1 - split));
+    if (kept === 0) {
+      throw new Error(
+        `${where}: validationSplit ${split} leaves none of ${rows} rows to train on.`,
+      );
+    }
+    validation = sliceExamples(examples, kept, rows);
+    examples = sliceExamples(examples, 0, kept);
+  }
+  examples = reader.withClassWeights(examples);
+  checkTotalWeight(where, totalWeight(examples));
+  return {reader, examples, validation};
+}
+
+export function batchSourceOf(set: TrainingSet, options: FitOptions): BatchSource {
+  const {reader, examples, validation} = set;
+  const batchSize = options.batchSize ?? 32;
+  const rows = countRows(examples);
+  const orderOf = (epoch: number, seed: number) =>
+    options.shuffle === false ? undefined : new Rng(seed, 'shuffle', epoch).permutation(rows);
+  return {
+    reader,
+    onePass: () => inBatches(examples, batchSize),
+    batchesOf: (epoch, seed) => inBatches(examples, batchSize, orderOf(epoch, seed)),
+    steps: Math.ceil(rows / batchSize),
+    rows,
+    batchSize,
+    meanWeight: () => totalWeight(examples) / rows,
+    validation:
+      validation && (() => inBatches(validation, options.validationBatchSize ?? batchSize)),
+  };
 }
 
 /**
- * Trains a compiled model on mean NLL + β · ΣKL / N, with N the number of training rows.
+ * Trains a compiled model on mean NLL + β · ΣKL / N, with N the number of training rows. Beside a
+ * KL, a row's NLL is summed over its pixels, steps and labels.
  *
  * The first call sets the statistics of heads and `standardize` layers. The history holds `nll` and
  * `kl` (the scaled term) beside `loss`, and validation meets the same noise in every epoch. If
@@ -33,44 +109,10 @@ export async function fit(
   y: Feeds,
   options: FitOptions = {},
 ): Promise<tfl.History> {
-  const where = 'fit';
-  checkTrainingOptions(where, options, ['batchSize', 'shuffle', 'validationSplit']);
-  const batchSize = checkCount(where, 'batchSize', options.batchSize ?? 32);
-  const shuffle = checkFlag(where, 'shuffle', options.shuffle ?? true);
-  const split = checkRate(where, 'validationSplit', options.validationSplit ?? 0);
-  const {validationData, validationBatchSize = batchSize} = options;
-  const core = compiledCore(where, model);
-  const reader = new ExampleReader(where, core);
-
-  let examples = await reader.read(x, y, ['x', 'y']);
-  reader.checkResolution('y', y);
-  let validation: Pass | undefined;
-  if (validationData != null) {
-    validation = await reader.pair('validationData', validationData, validationBatchSize);
-  } else if (split > 0) {
-    const rows = countRows(examples);
-    const kept = Math.floor(rows * (1 - split));
-    if (kept === 0) {
-      throw new Error(
-        `${where}: validationSplit ${split} leaves none of ${rows} rows to train on.`,
-      );
-    }
-    const held = sliceExamples(examples, kept, rows);
-    validation = () => inBatches(held, validationBatchSize);
-    examples = sliceExamples(examples, 0, kept);
-  }
-
-  const numExamples = countRows(examples);
-  const seed = resolveSeed(where, options.seed);
-  const orderOf = (epoch: number) => new Rng(seed, 'shuffle', epoch).permutation(numExamples);
-  const source = {
-    onePass: () => inBatches(examples, batchSize),
-    batchesOf: (epoch: number) =>
-      inBatches(examples, batchSize, shuffle ? orderOf(epoch) : undefined),
-    steps: Math.ceil(numExamples / batchSize),
-    numExamples,
-    batchSize,
-    validation,
-  };
-  return train(where, core, source, options);
+  checkFitOptions(WHERE, options);
+  const reporter = new Reporter(WHERE, options);
+  return whileTraining(WHERE, model, async (compiled) => {
+    const set = await readTrainingSet(WHERE, compiled, [x, y], options, reporter.warn);
+    return train(WHERE, compiled, batchSourceOf(set, options), options, reporter);
+  });
 }

@@ -21,3 +21,10 @@ export function isFinite(snapshot: Snapshot): boolean {
   }
   return true;
 }
+
+export function areEqual(a: Snapshot, b: Snapshot): boolean {
+  return [...a].every(([weight, values]) => {
+    const other = b.get(weight);
+    return values.every((value, i) => value === other?.[i]);
+  });
+}

@@ -1,75 +1,170 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {toTensor} from '../tfjs/model/feeds';
+import type {Table} from '../core/data';
+import {describeOutliers, ScaleEstimator, type Scale} from '../core/math/scale';
+import type {Warn} from '../core/warnings';
 import {headLayersOf, isHeadLayer, type HeadLayer} from '../layers/heads/find';
-import {graphOf} from '../tfjs/model/graph';
 import {Standardize} from '../layers/normalization/standardize';
 import {holding, stochasticLayersOf} from '../layers/stochastic';
+import {frozenLayers} from '../tfjs/frozen';
+import {toTensor, type Rows} from '../tfjs/model/feeds';
+import {graphOf, type Graph} from '../tfjs/model/graph';
+import {masksOf, paddingIn, type Mask} from '../tfjs/model/padding';
 import {layersOf, layersOfKind} from '../tfjs/model/walk';
-import type {Examples, Pass} from './examples';
+import {countRows, type Examples, type Pass} from './data/examples';
+import {rowWeights, spread} from './data/weights';
 
-/** The mean and standard deviation of each entry of the last axis, in float64. */
-class ColumnMoments {
-  private count = 0;
-  /** Sums are taken from the first row, so a constant column has a variance of exactly 0. */
-  private origin: number[] = [];
-  private sum: number[] = [];
-  private squares: number[] = [];
-
-  add(values: ArrayLike<number>, columns: number): void {
-    if (this.count === 0) {
-      this.origin = Array.from({length: columns}, (_, k) => values[k]);
-      [this.sum, this.squares] = [this.origin.map(() => 0), this.origin.map(() => 0)];
-    }
-    const {origin, sum, squares} = this;
-    for (let start = 0; start < values.length; start += columns, this.count++) {
-      for (let k = 0; k < columns; k++) {
-        const deviation = values[start + k] - origin[k];
-        sum[k] += deviation;
-        squares[k] += deviation * deviation;
-      }
-    }
-  }
-
-  applyTo(layer: HeadLayer | Standardize): void {
-    if (this.count === 0) return;
-    const offset = this.sum.map((total) => total / this.count);
-    layer.setStatistics?.(
-      offset.map((value, k) => this.origin[k] + value),
-      offset.map((value, k) => Math.sqrt(Math.max(0, this.squares[k] / this.count - value ** 2))),
-    );
-  }
+/** Values from one batch, whose columns are the entries of the last axis. */
+interface Columns {
+  table: Table;
+  weights?: Rows;
+  observed?: Rows;
+  mask?: Mask;
 }
 
-type Columns = {values: ArrayLike<number>; shape: number[]}[];
-type Probe = {layer: HeadLayer | Standardize; see: (batch: Examples) => Columns | Promise<Columns>};
+/** A layer that needs statistics, and where their values come from. */
+interface Measurement {
+  layer: HeadLayer | Standardize;
+  /** What messages call the values. */
+  name: string;
+  /** Whether the values come from running the layers before it. */
+  isInside?: boolean;
+  read(batch: Examples): Columns[] | Promise<Columns[]>;
+}
 
-/** What reaches `layer` when the model runs on `batch` without noise. */
-async function inputsOf(model: tfl.LayersModel, layer: Standardize, batch: Examples) {
+const MAX_LISTED_COLUMNS = 5;
+
+const numbered = (name: string, index: number, count: number) =>
+  count > 1 ? `${name}[${index}]` : name;
+
+function measurementOfHead(model: tfl.LayersModel, graph: Graph, layer: HeadLayer): Measurement {
+  const masks = masksOf(graph);
+  const outputs = headLayersOf(model).flatMap((other, i) => (other === layer ? [i] : []));
+  const name = numbered('y', outputs[0], graph.outputs.length);
+  const read = ({ys, weights, observed}: Examples) =>
+    outputs.map((i) => {
+      const {values, shape} = ys[i];
+      const transformed = Float64Array.from(
+        values,
+        (value) => layer.transformTarget?.(value) ?? value,
+      );
+      const mask = masks.get(graph.outputs[i]);
+      return {
+        table: {values: transformed, shape},
+        weights: weights[i],
+        observed: observed[i],
+        mask,
+      };
+    });
+  return {layer, name: layer.transformTarget ? `${name}, as the head transforms it,` : name, read};
+}
+
+/** What reaches `layer` when the model runs on `batch` without noise: one tensor for each call. */
+async function inputsOf(
+  model: tfl.LayersModel,
+  layer: Standardize,
+  batch: Examples,
+  isPerStep: boolean,
+) {
   const seen: tf.Tensor[] = [];
   layer.setCallHook((inputs) => seen.push(tf.keep(tf.clone([inputs].flat()[0]))));
   try {
     const run = () => tf.tidy(() => void model.call(batch.xs.map(toTensor), {}));
     holding(stochasticLayersOf(model), () => 'mean', run);
-    return await Promise.all(seen.map(async (x) => ({values: await x.data(), shape: x.shape})));
+    const inputs = isPerStep ? [tf.stack(seen, 1)] : [...seen];
+    seen.push(...inputs);
+    return await Promise.all(
+      inputs.map(async (x) => ({values: await x.data<'float32'>(), shape: x.shape})),
+    );
   } finally {
     layer.clearCallHook();
     tf.dispose(seen);
   }
 }
 
-async function measure(probes: Probe[], pass: Pass): Promise<void> {
-  const needed = await Promise.all(probes.map(({layer}) => layer.needsStatistics?.()));
-  const open = probes.filter((_, i) => needed[i]);
-  if (open.length === 0) return;
-  const moments = open.map(() => new ColumnMoments());
-  for await (const batch of pass()) {
-    for (const [i, {see}] of open.entries()) {
-      for (const {values, shape} of await see(batch))
-        moments[i].add(values, shape[shape.length - 1]);
-    }
+function measurementOfInput(model: tfl.LayersModel, graph: Graph, layer: Standardize): Measurement {
+  const masks = masksOf(graph);
+  const uses = graph.steps.filter((step) => layersOf(step.layer).includes(layer));
+  const slots = uses.map((step) => step.inputs[0]);
+  const columns = (tables: Table[], batch: Examples) =>
+    tables.map((table, i) => ({table, weights: rowWeights(batch), mask: masks.get(slots[i])}));
+  if (uses.every((step, i) => step.layer === layer && slots[i] < model.inputs.length)) {
+    const tablesOf = ({xs}: Examples) => slots.map((slot) => xs[slot]);
+    const name = numbered('x', slots[0], model.inputs.length);
+    return {layer, name, read: (batch) => columns(tablesOf(batch), batch)};
   }
-  open.forEach(({layer}, i) => moments[i].applyTo(layer));
+  const isPerStep = uses.length === 1 && uses[0].layer.getClassName() === 'TimeDistributed';
+  return {
+    layer,
+    name: `the input of '${layer.name}'`,
+    isInside: true,
+    read: async (batch) => columns(await inputsOf(model, layer, batch, isPerStep), batch),
+  };
+}
+
+function addColumns(
+  estimators: ScaleEstimator[],
+  columns: Columns,
+  batch: Examples,
+  firstRow: number,
+) {
+  const {table, observed, mask} = columns;
+  const {values, shape} = table;
+  const width = shape[shape.length - 1];
+  while (estimators.length < width) estimators.push(new ScaleEstimator());
+  const weights = spread(columns.weights, values.length / width);
+  const padding = paddingIn(shape, mask, batch.xs);
+  const positionsPerRow = weights.length / shape[0];
+  weights.forEach((weight, position) => {
+    if (padding?.[position]) return;
+    const row = firstRow + Math.floor(position / positionsPerRow);
+    for (let k = 0, i = position * width; k < width; k++, i++) {
+      if (observed?.values[i] !== 0) estimators[k].add(values[i], row, weight);
+    }
+  });
+}
+
+function warnOfOutliers({layer, name}: Measurement, scales: Scale[], warn: Warn): void {
+  if (isHeadLayer(layer) && layer.head.heavyTailed) return;
+  const found = scales.flatMap((scale, k) =>
+    scale.outliers ? [describeOutliers(`column ${k} of ${name}`, scale, scale.outliers)] : [],
+  );
+  if (found.length === 0) return;
+  const unlisted = found.length - MAX_LISTED_COLUMNS;
+  warn(
+    found.slice(0, MAX_LISTED_COLUMNS).join(' Also, ') +
+      (unlisted > 0 ? ` So it is in ${unlisted} more columns.` : '') +
+      ` Such values are left out of the scale of '${layer.name}', but they are trained on, and ` +
+      'can spoil the fit. If they are mistakes or stand for "missing", remove or correct them.',
+  );
+}
+
+async function measure(where: string, measurements: Measurement[], pass: Pass, warn: Warn) {
+  if (measurements.length === 0) return;
+  const estimators = measurements.map((): ScaleEstimator[] => []);
+  let rows = 0;
+  for await (const batch of pass()) {
+    for (const [i, {read}] of measurements.entries()) {
+      for (const columns of await read(batch)) addColumns(estimators[i], columns, batch, rows);
+    }
+    rows += countRows(batch);
+  }
+  if (rows === 0) return;
+  measurements.forEach((measurement, i) => {
+    const scales = estimators[i].map((estimator) => estimator.result());
+    const empty = scales.findIndex(({weight}) => weight === 0);
+    if (empty >= 0) {
+      throw new Error(
+        `${where}: column ${empty} of ${measurement.name} has no value to learn from. In the ` +
+          'training rows it is always missing, padding, or of weight 0.',
+      );
+    }
+    warnOfOutliers(measurement, scales, warn);
+    measurement.layer.setStatistics?.(
+      scales.map(({mean}) => mean),
+      scales.map(({std}) => std),
+    );
+  });
 }
 
 /** Gives heads and `standardize` layers that have no statistics those of the training rows. */
@@ -77,30 +172,34 @@ export async function measureStatistics(
   where: string,
   model: tfl.LayersModel,
   pass: Pass,
+  warn: Warn,
 ): Promise<void> {
-  const heads = headLayersOf(model);
-  const onData: Probe[] = [];
-  for (const layer of layersOf(model).filter(isHeadLayer)) {
-    if (heads.includes(layer)) {
-      onData.push({layer, see: ({ys}) => ys.filter((_, i) => heads[i] === layer)});
-    } else if (await layer.needsStatistics?.()) {
+  const graph = graphOf(model);
+  const frozen = frozenLayers(model);
+  const measurements: Measurement[] = [];
+  for (const layer of [
+    ...layersOf(model).filter(isHeadLayer),
+    ...layersOfKind(model, Standardize),
+  ]) {
+    if (!(await layer.needsStatistics?.())) continue;
+    if (frozen.includes(layer) && frozen.length > 1) {
+      warn(
+        `'${layer.name}' has no statistics, and gets none, because it is in a frozen part of the ` +
+          'model. Give them as its options, or unfreeze it.',
+      );
+    } else if (layer instanceof Standardize) {
+      measurements.push(measurementOfInput(model, graph, layer));
+    } else if (headLayersOf(model).includes(layer)) {
+      measurements.push(measurementOfHead(model, graph, layer));
+    } else {
       throw new Error(
         `${where}: the head '${layer.name}' is not an output of the model, so its targets are ` +
           'unknown. Make it the last layer, or give it targetMean and targetScale.',
       );
     }
   }
-  const inside: Probe[] = [];
-  const {steps} = graphOf(model);
-  for (const layer of layersOfKind(model, Standardize)) {
-    const slots = steps.filter((step) => step.layer === layer).map((step) => step.inputs[0]);
-    if (slots.length > 0 && slots.every((slot) => slot < model.inputs.length)) {
-      onData.push({layer, see: ({xs}) => slots.map((slot) => xs[slot])});
-    } else {
-      inside.push({layer, see: (batch) => inputsOf(model, layer, batch)});
-    }
-  }
-  await measure(onData, pass);
+  const onData = measurements.filter(({isInside}) => !isInside);
+  await measure(where, onData, pass, warn);
   // Each of these depends on the statistics of those before it.
-  for (const probe of inside) await measure([probe], pass);
+  for (const one of measurements) if (one.isInside) await measure(where, [one], pass, warn);
 }

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import * as check from '../../core/options';
-import {normalize, renormalize, type RenormState} from '../../kernels';
+import {normalize, renormalize, type RenormLimits, type RenormState} from '../../kernels';
 import {BayesLayer} from '../base';
 import {limitsAt, readSchedule, type RenormSchedule} from './renorm-schedule';
 import type {Config, Shape} from '../../tfjs/layer-parts';
@@ -35,8 +35,12 @@ export class BatchRenorm extends BayesLayer {
   private readonly settings;
   private readonly gammaSpec: WeightSpec;
   private readonly betaSpec: WeightSpec;
-  /** Training steps so far. It is saved, so that a schedule resumes. */
-  private step: number;
+  /** @internal Training steps so far. It is saved, so that a schedule resumes. */
+  step: number;
+  /** @internal The share of their usual speed at which the moving statistics follow the batches. */
+  pace = 1;
+  /** @internal While it is set, it gets each batch's statistics, and the layer keeps its state. */
+  observer?: (mean: tf.Tensor, variance: tf.Tensor) => void;
   private gamma?: tfl.LayerVariable;
   private beta?: tfl.LayerVariable;
   private movingMean!: tfl.LayerVariable;
@@ -90,16 +94,51 @@ export class BatchRenorm extends BayesLayer {
     return tf.transpose(apply(tf.transpose(x, swap)), swap);
   }
 
+  private limits(): RenormLimits {
+    const {schedule, rMax, dMax} = this.settings;
+    return schedule ? limitsAt(this.step, {rMax, dMax}, schedule) : {rMax, dMax};
+  }
+
   private learn(x: tf.Tensor, state: RenormState): tf.Tensor {
-    const {momentum, schedule, rMax, dMax} = this.settings;
-    const limits = schedule ? limitsAt(this.step, {rMax, dMax}, schedule) : {rMax, dMax};
+    const limits = this.limits();
     const {output, mean, variance} = renormalize(x, state, limits);
+    if (this.observer) {
+      this.observer(mean, variance);
+      return output;
+    }
+    // With the limits closed, training does not depend on the moving statistics.
+    const rate = (1 - this.settings.momentum) * (limits.rMax > 1 ? this.pace : 1);
     const track = (moving: tfl.LayerVariable, batch: tf.Tensor) =>
-      moving.write(tf.add(moving.read(), tf.mul(tf.sub(batch, moving.read()), 1 - momentum)));
+      moving.write(tf.add(moving.read(), tf.mul(tf.sub(batch, moving.read()), rate)));
     track(this.movingMean, mean);
     track(this.movingVariance, variance);
     this.step++;
     return output;
+  }
+
+  /**
+   * The moving statistics under which prediction computes what training does, for batches with these
+   * statistics. There is no entry unless r or d is clipped, since the two then agree already.
+   *
+   * @internal
+   */
+  async statisticsMatching(mean: number[], variance: number[]) {
+    const {movingMean, movingVariance} = this;
+    const [{rMax, dMax}, {epsilon}] = [this.limits(), this.settings];
+    const [means, variances] = await Promise.all(
+      [movingMean, movingVariance].map(async (weight) => (await weight.read().data()).slice()),
+    );
+    const entries = new Map<tfl.LayerVariable, tf.TypedArray>();
+    means.forEach((center, k) => {
+      const [std, movingStd] = [variance[k], variances[k]].map((v) => Math.sqrt(v + epsilon));
+      const [r, d] = [std / movingStd, (mean[k] - center) / movingStd];
+      if (r <= rMax && r >= 1 / rMax && Math.abs(d) <= dMax) return;
+      const matchingStd = std / tf.util.clamp(1 / rMax, r, rMax);
+      means[k] = mean[k] - matchingStd * tf.util.clamp(-dMax, d, dMax);
+      variances[k] = Math.max(0, matchingStd ** 2 - epsilon);
+      entries.set(movingMean, means).set(movingVariance, variances);
+    });
+    return entries;
   }
 
   override getConfig(): Config {

@@ -1,4 +1,4 @@
-// The members of `bayes.callbacks`. They work with stock `fit` too.
+// The members of `bayes.callbacks`. They work with `model.fit` too.
 import {EarlyStopping, type EarlyStoppingArgs} from './early-stopping';
 import {KlAnnealing, LearningRateSchedule, type KlAnnealingArgs} from './schedules';
 

@@ -1,7 +1,8 @@
-import type * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {checkCount, checkNonNegative, checkOptions, refuse} from '../core/options';
-import {klTermsOf} from '../layers/kl';
+import {checkCount, checkNonNegative, checkOptions, refuse} from '../../core/options';
+import {klTermsOf} from '../../layers/kl';
+import {setLearningRate} from '../../tfjs/optimizer/state';
+import {activeState} from '../state';
 
 /** Counts steps from the start of epoch 0, so that a run resumed with `initialEpoch` goes on. */
 abstract class StepCallback extends tfl.Callback {
@@ -17,7 +18,7 @@ abstract class StepCallback extends tfl.Callback {
   }
 
   override async onEpochBegin(epoch: number): Promise<void> {
-    if (!this.started) this.step = epoch * this.stepsPerEpoch;
+    if (!this.started) this.step = activeState(this.model)?.step ?? epoch * this.stepsPerEpoch;
     [this.epoch, this.started] = [epoch, true];
   }
 
@@ -41,10 +42,7 @@ export class LearningRateSchedule extends StepCallback {
       `the rate at step ${step}`,
       this.rateAt(step),
     );
-    const {optimizer} = this.model;
-    // SGD and momentum keep the rate in a tensor; the others read a protected field.
-    if ('setLearningRate' in optimizer) (optimizer as tf.SGDOptimizer).setLearningRate(rate);
-    else Object.assign(optimizer, {learningRate: rate});
+    setLearningRate(this.model.optimizer, rate);
   }
 }
 

@@ -1,7 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import * as check from '../core/options';
-import {restore, takeSnapshot, type Snapshot} from './snapshot';
+import * as check from '../../core/options';
+import {restore, takeSnapshot} from '../snapshot';
+import {activeState, adjustWeights, type EarlyStoppingState} from '../state';
 
 export interface EarlyStoppingArgs {
   /** The log to watch. Default `'val_loss'`. */
@@ -17,6 +18,7 @@ export interface EarlyStoppingArgs {
 }
 
 const WHERE = 'earlyStopping';
+const UNSEEN: EarlyStoppingState = {epoch: -1, best: Number.MAX_VALUE, waited: 0};
 
 export class EarlyStopping extends tfl.Callback {
   /** The best epoch of the last run, counted from 0. */
@@ -26,9 +28,7 @@ export class EarlyStopping extends tfl.Callback {
   private readonly minDelta: number;
   private readonly sign: number;
   private readonly restores: boolean;
-  private best = Infinity;
-  private waited = 0;
-  private weights?: Snapshot;
+  private seen = UNSEEN;
 
   constructor(args: EarlyStoppingArgs) {
     super();
@@ -48,7 +48,16 @@ export class EarlyStopping extends tfl.Callback {
   }
 
   override async onTrainBegin(): Promise<void> {
-    [this.best, this.waited, this.weights, this.bestEpoch] = [Infinity, 0, undefined, undefined];
+    [this.seen, this.bestEpoch] = [UNSEEN, undefined];
+    const state = activeState(this.model);
+    const earlier = state?.earlyStopping[this.key];
+    const logs = state?.history.at(-1);
+    if (!state || !logs) return;
+    const last = state.epoch - 1;
+    if (earlier && earlier.epoch >= last - 1) this.record(earlier);
+    // A checkpoint may have been saved by a callback that comes before this one.
+    const isUnjudged = this.seen.epoch === last - 1 && state.batch === 0 && this.monitor in logs;
+    if (isUnjudged) await this.onEpochEnd(last, logs);
   }
 
   override async onEpochEnd(epoch: number, logs: Record<string, number | tf.Tensor> = {}) {
@@ -60,16 +69,37 @@ export class EarlyStopping extends tfl.Callback {
       );
     }
     const value = this.sign * (logged instanceof tf.Tensor ? (await logged.data())[0] : logged);
-    if (value < this.best - this.minDelta) {
-      [this.best, this.waited, this.bestEpoch] = [value, 0, epoch];
-      if (this.restores) this.weights = await takeSnapshot(this.model);
-    } else if (++this.waited >= this.patience) {
-      this.model.stopTraining = true;
+    if (value < this.seen.best - this.minDelta) {
+      const weights = this.restores ? await takeSnapshot(this.model) : undefined;
+      this.record({epoch, best: value, waited: 0, bestEpoch: epoch, weights});
+    } else {
+      this.record({...this.seen, epoch, waited: this.seen.waited + 1});
     }
   }
 
   override async onTrainEnd(): Promise<void> {
-    if (this.weights) restore(this.weights);
-    this.weights = undefined;
+    const {model, hasRunOut, seen} = this;
+    const {weights} = seen;
+    this.seen = UNSEEN;
+    // A run that was stopped is over. If the user goes on, it is from the best weights, afresh.
+    if (hasRunOut) delete activeState(model)?.earlyStopping[this.key];
+    if (!weights) return;
+    if (hasRunOut) restore(weights);
+    else await adjustWeights(model, () => restore(weights));
+  }
+
+  private get key(): string {
+    return `${this.sign < 0 ? 'max' : 'min'} ${this.monitor} by ${this.minDelta}`;
+  }
+
+  private get hasRunOut(): boolean {
+    return this.seen.waited >= Math.max(1, this.patience);
+  }
+
+  private record(seen: EarlyStoppingState): void {
+    [this.seen, this.bestEpoch] = [seen, seen.bestEpoch];
+    const state = activeState(this.model);
+    if (state) state.earlyStopping[this.key] = seen;
+    if (this.hasRunOut) this.model.stopTraining = true;
   }
 }

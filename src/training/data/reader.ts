@@ -1,0 +1,154 @@
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {readBatches, type Batches, type Dataset} from '../../core/batches';
+import {readTable32, readValues32, type Data} from '../../core/data';
+import {refuse} from '../../core/options';
+import type {Warn} from '../../core/warnings';
+import {checkSameRows, inputPorts, readFeeds, type Feeds, type Port} from '../../tfjs/model/feeds';
+import {paddingIn} from '../../tfjs/model/padding';
+import type {TrainingOptions} from '../options';
+import type {Examples, Pass} from './examples';
+import {ResolutionCheck} from './resolution';
+import {checkTargetValues, hasCustomLoss, readObserved, targetsOf, type Target} from './targets';
+import {readClassWeights, readSampleWeight, weighClasses} from './weights';
+
+export interface Batch {
+  xs: Feeds;
+  ys: Feeds;
+  /** How many times each row counts. */
+  sampleWeight?: Data;
+}
+
+/** A tf.data dataset, an array of batches, or a function that starts a pass over the batches. */
+export type TrainingData = Dataset<unknown> | readonly Batch[] | (() => Batches<Batch>);
+
+/** Inputs and targets, and a weight for each row if they have one. */
+export type ValidationData = [Feeds, Feeds] | [Feeds, Feeds, Data];
+
+/** What messages call the parts of a batch. */
+type Names = [x: string, y: string, sampleWeight: string];
+
+const BATCH_KEYS = ['xs', 'ys', 'sampleWeight'];
+
+/** Reads users' data against the shapes that a compiled model takes. */
+export class ExampleReader {
+  readonly targets: Target[];
+  private readonly inputs: Port[];
+  private readonly classWeights;
+  private readonly mayBeMissing: boolean;
+  private readonly resolution = new Map<Port, ResolutionCheck>();
+  private isResolutionChecked = false;
+
+  constructor(
+    private readonly where: string,
+    model: tfl.LayersModel,
+    options: Pick<TrainingOptions, 'classWeight' | 'missingTargets'> = {},
+  ) {
+    this.inputs = inputPorts(model);
+    this.targets = targetsOf(where, model);
+    this.classWeights = readClassWeights(where, options.classWeight, model.outputNames);
+    this.mayBeMissing = options.missingTargets === 'ignore';
+  }
+
+  /** Training rows, still without their class weights. */
+  read(batch: Batch): Promise<Examples> {
+    return this.readBatch(batch, ['x', 'y', 'sampleWeight'], true);
+  }
+
+  withClassWeights(examples: Examples, name = 'y'): Examples {
+    return weighClasses(this.where, name, examples, this.classWeights);
+  }
+
+  async validationArrays(data: unknown): Promise<Examples> {
+    if (!Array.isArray(data) || data.length < 2 || data.length > 3) {
+      refuse(this.where, 'validationData', '[x, y] or [x, y, sampleWeight]', data);
+    }
+    const [xs, ys, sampleWeight] = data;
+    const names = [0, 1, 2].map((i) => `validationData[${i}]`) as Names;
+    return this.readBatch({xs, ys, sampleWeight}, names, false);
+  }
+
+  stream(data: TrainingData, use: 'training' | 'validation'): Pass {
+    const {where} = this;
+    const isTraining = use === 'training';
+    const name = isTraining ? 'the dataset' : 'validationData';
+    if (typeof data !== 'function' && !Array.isArray(data) && !('iterator' in Object(data))) {
+      // A generator object would be used up by the first epoch.
+      refuse(where, name, 'a tf.data dataset or a function that returns the batches', data);
+    }
+    const read = async (given: unknown, index: number) => {
+      const batch: Batch = Object(given);
+      const label = `batch ${index} of ${name}`;
+      if (batch.xs === undefined || batch.ys === undefined) refuse(where, label, '{xs, ys}', given);
+      const unknown = Object.keys(batch).find((key) => !BATCH_KEYS.includes(key));
+      if (unknown !== undefined) {
+        throw new Error(
+          `${where}: ${label} has the unknown key '${unknown}'. The keys are ` +
+            `${BATCH_KEYS.join(', ')}.`,
+        );
+      }
+      const names = BATCH_KEYS.map((key) => `in ${label}, ${key}`) as Names;
+      const examples = await this.readBatch(batch, names, isTraining);
+      return isTraining ? this.withClassWeights(examples, names[1]) : examples;
+    };
+    return () =>
+      readBatches<unknown, Examples>(where, typeof data === 'function' ? data() : data, read);
+  }
+
+  /**
+   * Warns of the columns that float32 cannot resolve, once training rows have been read. It takes a
+   * whole epoch, since the rows of one batch may lie close together by chance.
+   *
+   * @param refusesHeads makes it an error if the column is a head's target.
+   */
+  checkResolution(warn: Warn, refusesHeads = false): void {
+    for (const [port, check] of this.resolution) {
+      this.isResolutionChecked = true;
+      const fault = check.fault();
+      if (!fault) continue;
+      const isHead = this.targets.some((target) => target === port && target.head);
+      if (refusesHeads && isHead && !check.wasRounded) throw new Error(`${this.where}: ${fault}`);
+      warn(fault);
+    }
+    this.resolution.clear();
+  }
+
+  private async readBatch(batch: Batch, names: Names, isTraining: boolean): Promise<Examples> {
+    const {where, inputs, targets, mayBeMissing} = this;
+    const [xName, yName, weightName] = names;
+    const xs = await this.readPorts(xName, batch.xs, inputs, isTraining);
+    const given = await this.readPorts(yName, batch.ys, targets, isTraining);
+    checkSameRows(where, `${xName} and ${yName}`, [xs[0], given[0]]);
+    const parts = targets.map((target, i) => {
+      const name = targets.length > 1 ? `${yName}[${i}]` : yName;
+      // A loss of the user's own gets the padding as it is, and may need it.
+      const padding = hasCustomLoss(target)
+        ? undefined
+        : paddingIn(given[i].shape, target.mask, xs);
+      const {y, observed} = readObserved(where, name, target, given[i], {padding, mayBeMissing});
+      checkTargetValues(where, name, target, y, observed);
+      return {y, observed};
+    });
+    const ys = parts.map(({y}) => y);
+    const weights =
+      batch.sampleWeight == null
+        ? undefined
+        : await readSampleWeight(where, weightName, batch.sampleWeight, ys);
+    return {xs, ys, weights: ys.map(() => weights), observed: parts.map((part) => part.observed)};
+  }
+
+  private readPorts(name: string, feeds: Feeds, ports: Port[], isTraining: boolean) {
+    const areInputs = ports === this.inputs;
+    return readFeeds(this.where, name, feeds, ports, async (where, label, data, i) => {
+      const table = await (areInputs ? readTable32 : readValues32)(where, label, data);
+      if (isTraining && !this.isResolutionChecked) {
+        const port = ports[i];
+        const short = (areInputs ? 'x' : 'y') + (ports.length > 1 ? `[${i}]` : '');
+        const check =
+          this.resolution.get(port) ?? new ResolutionCheck(short, port.shape.at(-1) ?? 1);
+        this.resolution.set(port, check);
+        check.add(data, table);
+      }
+      return table;
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {Rng} from '../core/random/rng';
+import {klTermsOf, type KlTerm} from '../layers/kl';
+import {BatchRenorm} from '../layers/normalization/batch-renorm';
+import {stochasticLayersOf} from '../layers/stochastic';
+import {layersOfKind} from '../tfjs/model/walk';
+
+/** What training changes in a model's layers, besides their weights. */
+export interface LayerStates {
+  /** Null for a layer that has drawn no noise yet. */
+  noise: (number[] | null)[];
+  kl: Pick<KlTerm, 'numExamples' | 'countedExamples' | 'beta'>[];
+  renormSteps: number[];
+}
+
+export function readLayerStates(model: tfl.LayersModel): LayerStates {
+  return {
+    noise: stochasticLayersOf(model).map((layer) => layer.noise?.position() ?? null),
+    kl: klTermsOf(model).map(({numExamples, countedExamples, beta}) => ({
+      numExamples,
+      countedExamples,
+      beta,
+    })),
+    renormSteps: layersOfKind(model, BatchRenorm).map((layer) => layer.step),
+  };
+}
+
+export function writeLayerStates(model: tfl.LayersModel, states: LayerStates): void {
+  stochasticLayersOf(model).forEach((layer, i) => {
+    const position = states.noise[i];
+    layer.noise = position ? Rng.at(position) : undefined;
+  });
+  klTermsOf(model).forEach((term, i) => Object.assign(term, states.kl[i]));
+  layersOfKind(model, BatchRenorm).forEach((layer, i) => (layer.step = states.renormSteps[i]));
+}

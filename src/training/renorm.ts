@@ -1,0 +1,112 @@
+// Batch renormalization trains the weights against the moving statistics, so those are part of the model.
+// If they keep moving while the learning rate falls to zero, the weights cannot follow. Measuring them
+// afresh at the end is worse still, for the same reason. They are slowed down with the rate instead.
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import type {Reporter} from '../core/progress';
+import {BatchRenorm} from '../layers/normalization/batch-renorm';
+import {frozenLayers, hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
+import {toTensor} from '../tfjs/model/feeds';
+import {layersOf, layersOfKind} from '../tfjs/model/walk';
+import {learningRateOf} from '../tfjs/optimizer/state';
+import {countRows, type Examples} from './data/examples';
+import {addScores, type Totals} from './logs';
+import {underFixedNoise} from './noise';
+import {restore, type Snapshot} from './snapshot';
+import {adjustWeights, type TrainingState} from './state';
+
+/** The most batches, and input values, that are kept for measuring. */
+const MAX_BATCHES = 32;
+const MAX_VALUES = 2 ** 24;
+
+/** Keeps the moving statistics of a model's `batchRenorm` layers in step with its weights. */
+export class MovingStatistics {
+  private readonly layers: BatchRenorm[];
+  /** The last batches of the latest epoch. */
+  private recent: Examples[] = [];
+
+  constructor(
+    private readonly model: tfl.LayersModel,
+    private readonly state: TrainingState,
+  ) {
+    const frozen = frozenLayers(model);
+    this.layers = layersOfKind(model, BatchRenorm).filter((layer) => !frozen.includes(layer));
+  }
+
+  get needsBatches(): boolean {
+    return this.layers.length > 0 && this.recent.length === 0;
+  }
+
+  remember(batch: Examples, index: number): void {
+    if (this.layers.length === 0) return;
+    const size = batch.xs.reduce((sum, {values}) => sum + values.length, 0);
+    const count = Math.min(MAX_BATCHES, Math.ceil(MAX_VALUES / size), index + 1);
+    this.recent = [...this.recent, batch].slice(-count);
+  }
+
+  /** Runs a step in which the statistics move at the learning rate's share of its peak. */
+  paced<T>(step: () => T): T {
+    const {layers, state} = this;
+    const rate = learningRateOf(this.model.optimizer) ?? 0;
+    state.peakRate = Math.max(state.peakRate, rate);
+    for (const layer of layers) layer.pace = state.peakRate > 0 ? rate / state.peakRate : 1;
+    try {
+      return step();
+    } finally {
+      for (const layer of layers) layer.pace = 1;
+    }
+  }
+
+  /**
+   * Where the statistics lag so far that r or d is clipped, training computed something else than
+   * prediction will. This moves them, with the weights held still, just far enough that the two agree.
+   */
+  async catchUp(reporter: Reporter): Promise<void> {
+    if (this.recent.length === 0) return;
+    if ((await this.corrections(this.recent.slice(0, 1), reporter)).size === 0) return;
+    const corrections = await this.corrections(this.recent, reporter);
+    await adjustWeights(this.model, () => restore(corrections));
+  }
+
+  private async corrections(batches: Examples[], reporter: Reporter): Promise<Snapshot> {
+    const totals = new Map<BatchRenorm, Totals>();
+    await underFixedNoise(this.model, 0, async () => {
+      for (const batch of batches) {
+        await reporter.pause();
+        const added = this.batchStatistics(batch).map(([layer, values]) => {
+          const sums = totals.get(layer) ?? [];
+          totals.set(layer, sums);
+          return addScores(sums, {values, weights: Array(values.size).fill(countRows(batch))});
+        });
+        await Promise.all(added);
+      }
+    });
+    const corrections = [...totals].map(([layer, sums]) => {
+      const means = sums.map(([sum, weight]) => sum / weight);
+      return layer.statisticsMatching(
+        means.slice(0, means.length / 2),
+        means.slice(means.length / 2),
+      );
+    });
+    return new Map((await Promise.all(corrections)).flatMap((entries) => [...entries]));
+  }
+
+  /** The batch's means and then variances at each use of a layer, in a step that changes nothing. */
+  private batchStatistics(batch: Examples): [BatchRenorm, tf.Tensor][] {
+    const {model, layers} = this;
+    const seen: [BatchRenorm, tf.Tensor][] = [];
+    for (const layer of layers) {
+      layer.observer = (mean, variance) => seen.push([layer, tf.keep(tf.concat([mean, variance]))]);
+    }
+    const others = layersOf(model).filter(
+      (layer) => hasMovingStatistics(layer) && !layers.some((ours) => ours === layer),
+    );
+    try {
+      const run = () => void model.call(batch.xs.map(toTensor), {training: true});
+      inInferenceMode(others, () => tf.tidy(run));
+      return seen;
+    } finally {
+      for (const layer of layers) layer.observer = undefined;
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {klTermsOf} from '../layers/kl';
+import {gradientsOf, trainedVariables} from '../tfjs/compiled';
+import {frozenLayers, hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
+import {addAll} from '../tfjs/mends/add-n';
+import type {Examples} from './data/examples';
+import {keepScores, type BatchScores} from './logs';
+import type {Objective} from './objective';
+
+/** Updates the weights from one batch. The scores are those of `model.metricsNames`, nll and kl. */
+export type Step = (batch: Examples, meanWeight: number) => BatchScores;
+
+function clipByGlobalNorm(gradients: tf.NamedTensorMap, maxNorm: number): tf.NamedTensorMap {
+  // A variable that the loss does not reach has no gradient.
+  const entries = Object.entries(gradients).filter(([, gradient]) => gradient);
+  const norm = tf.sqrt(addAll(entries.map(([, gradient]) => tf.sum(tf.square(gradient)))));
+  const factor = tf.div(maxNorm, tf.maximum(norm, maxNorm));
+  return Object.fromEntries(entries.map(([name, gradient]) => [name, tf.mul(gradient, factor)]));
+}
+
+export function makeStep(
+  where: string,
+  model: tfl.LayersModel,
+  objective: Objective,
+  clipNorm?: number,
+): Step {
+  const variables = trainedVariables(model);
+  if (!variables.some(({trainable}) => trainable)) {
+    throw new Error(
+      `${where}: the model has no trainable weights. Unfreeze some, and compile again.`,
+    );
+  }
+  const klTerms = klTermsOf(model);
+  const frozen = frozenLayers(model).filter(hasMovingStatistics);
+
+  /** The sum of all penalties, and the KL's part of it. */
+  function penalties() {
+    const kl: tf.Tensor[] = [];
+    for (const term of klTerms) term.observer = (penalty) => kl.push(tf.keep(tf.clone(penalty)));
+    try {
+      return {all: model.calculateLosses(), kl: addAll([tf.scalar(0), ...kl])};
+    } finally {
+      for (const term of klTerms) term.observer = undefined;
+      tf.dispose(kl);
+    }
+  }
+
+  return (batch, meanWeight) => {
+    let scores: BatchScores | undefined;
+    const loss = () => {
+      const score = () => objective.score(batch, meanWeight, {training: true});
+      const [nll, ...metrics] = inInferenceMode(frozen, score);
+      const {all, kl} = penalties();
+      const value = addAll([nll.value, ...all]);
+      scores = keepScores([{...nll, value}, ...metrics, nll, {...nll, value: kl}]);
+      return value as tf.Scalar;
+    };
+    try {
+      return tf.tidy(() => {
+        const found = gradientsOf(model.optimizer, variables, loss);
+        const gradients = clipNorm ? clipByGlobalNorm(found, clipNorm) : found;
+        model.optimizer.applyGradients(
+          variables.map(({name}) => ({name, tensor: gradients[name]})),
+        );
+        return scores as BatchScores;
+      });
+    } catch (error) {
+      scores?.values.dispose();
+      throw error;
+    }
+  };
+}
