@@ -1,0 +1,89 @@
+import * as tfl from '@tensorflow/tfjs-layers';
+import {formatShape} from '../core/data';
+import {isTraining, trainedVariables} from '../tfjs/compiled';
+import {layersOf} from '../tfjs/model/walk';
+import * as optimizers from '../tfjs/optimizer/state';
+import {readLayerStates, writeLayerStates, type LayerStates} from './layer-state';
+import {isFinite, restore, takeSnapshot, type Snapshot} from './snapshot';
+import {lastTraining, trainings, type TrainingState} from './state';
+
+/** All that a compiled model needs in order to go on training as if it had not stopped. */
+export interface Checkpoint {
+  /** The class of each layer, with the shapes of its weights. */
+  architecture: string[];
+  weights: Snapshot;
+  layers: LayerStates;
+  optimizer: optimizers.OptimizerState;
+  /** Left out if `bayes.fit` did not do the training. */
+  training?: TrainingState;
+}
+
+/** The layers that do the work. Inputs and nested models come and go with how a model is built. */
+const workingLayers = (model: tfl.LayersModel) =>
+  layersOf(model).filter(
+    (layer) => !(layer instanceof tfl.LayersModel) && layer.getClassName() !== 'InputLayer',
+  );
+
+/** In the order of their making, which freezing does not change, as it does `layer.weights`. */
+const ownWeights = (layer: tfl.layers.Layer) => [...layer.weights].sort((a, b) => a.id - b.id);
+
+/** The weights in an order that is the same in every process, as their names are not. */
+export function orderedWeights(model: tfl.LayersModel): tfl.LayerVariable[] {
+  return [...new Set(workingLayers(model).flatMap(ownWeights))];
+}
+
+function architectureOf(model: tfl.LayersModel): string[] {
+  return workingLayers(model).map((layer) =>
+    [layer.getClassName(), ...ownWeights(layer).map(({shape}) => formatShape(shape))].join(' '),
+  );
+}
+
+/** The checkpoint is of the moment of the call, even if training goes on while it is awaited. */
+export async function takeCheckpoint(
+  where: string,
+  compiled: tfl.LayersModel,
+): Promise<Checkpoint> {
+  const last = lastTraining(compiled);
+  const state = last && {
+    ...last.state,
+    history: last.state.history.map((logs) => ({...logs})),
+    earlyStopping: {...last.state.earlyStopping},
+  };
+  const layers = readLayerStates(compiled);
+  const [weights, optimizer, totals] = await Promise.all([
+    takeSnapshot(compiled),
+    optimizers.readOptimizer(compiled.optimizer),
+    Promise.resolve(last?.logged).then(() => [...(state?.totals ?? [])]),
+  ]);
+  if (!isFinite(weights)) {
+    throw new Error(`${where}: the model has weights that are not finite, so nothing was written.`);
+  }
+  const training = state && {...state, totals};
+  return {architecture: architectureOf(compiled), weights, layers, optimizer, training};
+}
+
+/** Throws unless `model` has this architecture. */
+export function checkArchitecture(model: tfl.LayersModel, saved: string[]): void {
+  const own = architectureOf(model);
+  for (let i = 0; i < Math.max(own.length, saved.length); i++) {
+    if (own[i] === saved[i]) continue;
+    throw new Error(
+      `it is of another model. Its layer ${i} is ${saved[i] ?? 'missing'}, and the model's is ` +
+        `${own[i] ?? 'missing'}.`,
+    );
+  }
+}
+
+/** Changes nothing unless the whole checkpoint suits the model. */
+export function applyCheckpoint(compiled: tfl.LayersModel, saved: Checkpoint): void {
+  const {optimizer} = compiled;
+  if (isTraining(compiled)) throw new Error('the model is being trained.');
+  const variables = trainedVariables(compiled);
+  const mismatch = optimizers.optimizerMismatch(optimizer, variables, saved.optimizer);
+  if (mismatch) throw new Error(`${mismatch}.`);
+  restore(saved.weights);
+  writeLayerStates(compiled, saved.layers);
+  optimizers.writeOptimizer(optimizer, variables, saved.optimizer);
+  if (saved.training) trainings.set(compiled, {state: saved.training, optimizer});
+  else trainings.delete(compiled);
+}
