@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {formatShape} from '../core/data';
 import {refuse} from '../core/options';
+import {checkPrecision} from '../tfjs/precision';
 import {valueAndGradient} from '../tfjs/value-and-gradient';
 
 /** A log density that brings its own gradient. It runs in float64 and needs no backend. */
@@ -94,7 +95,10 @@ function rowByRow(evaluate: (theta: Float64Array) => Batch | Promise<Batch>): Ba
 
 /** Any kind of target, as a density that takes its points a batch at a time. */
 export function readTarget(where: string, target: Target): BatchDensity {
-  const inFloat32 = (density: BatchDensity) => Object.assign(density, {float32: true});
+  const inFloat32 = (density: BatchDensity) => {
+    checkPrecision(where);
+    return Object.assign(density, {float32: true});
+  };
   if (typeof target === 'function') {
     return inFloat32(rowByRow((theta) => differentiate(where, target, theta, [theta.length])));
   }

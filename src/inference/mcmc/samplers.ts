@@ -1,5 +1,5 @@
 import {checkCount, checkOptions} from '../../core/options';
-import {checkPrecision} from '../precision';
+import {warnOfRounding} from '../rounding';
 import {PROBLEM_OPTIONS, readProblem} from '../problem';
 import {readTarget, type Target} from '../target';
 import {CHAIN_OPTIONS, runChains, type SamplerOptions} from './chains';
@@ -23,7 +23,7 @@ async function sample(where: string, target: Target, sampler: Sampler, options: 
   const {results, evaluations} = await runChains(problem, sampler, options);
   const samples = results.flatMap((run) => run.samples);
   const logDensity = results.flatMap((run) => run.logDensity);
-  checkPrecision(problem, samples, logDensity);
+  warnOfRounding(problem, samples, logDensity);
   return summarize(problem, results, evaluations);
 }
 

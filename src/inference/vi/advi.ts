@@ -12,7 +12,7 @@ import {checkGradient} from '../gradient-check';
 import {evaluateInitial, type Start} from '../initial-point';
 import {nutsSampler} from '../mcmc/nuts';
 import {warmUp} from '../mcmc/warmup';
-import {checkPrecision} from '../precision';
+import {warnOfRounding} from '../rounding';
 import {checkResultSize, PROBLEM_OPTIONS, readProblem} from '../problem';
 import type {NamesAndBounds, Problem, ProblemOptions} from '../problem';
 import {readTarget, type Target} from '../target';
@@ -107,7 +107,7 @@ async function diagnose(problem: Problem, fit: VariationalGaussian, total: numbe
     }
   }
   await runBatched(problem, [evaluate()], progress);
-  checkPrecision(problem, samples, logDensity);
+  warnOfRounding(problem, samples, logDensity);
   const [k, kl] = [paretoK(logRatios), estimateKl(logRatios)];
   if (k > MAX_PARETO_K || kl > MAX_KL) {
     problem.warn(

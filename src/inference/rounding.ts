@@ -16,7 +16,7 @@ function areCoarse(values: number[]): boolean {
 }
 
 /** Warns when float32 is too coarse for a tensor target's values, or for the draws `[count][D]`. */
-export function checkPrecision(problem: Problem, samples: number[][], logDensity: number[]): void {
+export function warnOfRounding(problem: Problem, samples: number[][], logDensity: number[]): void {
   if (!problem.density.float32) return;
   const fix = 'or give the target as {valueAndGradient}, which runs in float64.';
   const values = logDensity.filter(Number.isFinite);
