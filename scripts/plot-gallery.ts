@@ -79,14 +79,54 @@ function rank(): string {
   return plot.rankPlot({ranks, samples: 99}, {labels: ['a right θ', 'a narrow θ', 'a biased θ']});
 }
 
+/** Two experiments that share some parameters, among them an angle near 0 and a whole number. */
+function overlay(): string {
+  const turn = 2 * Math.PI;
+  const first = list(10_000, () => {
+    const z = rng.normal();
+    const count = Math.max(0, Math.round(3 + 0.8 * z + rng.normal()));
+    return [(0.1 * z + turn) % turn, 0.02 * Math.abs(rng.normal()), count];
+  });
+  const second = list(10_000, () => [
+    0.05 * Math.abs(rng.normal()),
+    turn - 0.2 + 0.06 * rng.normal(),
+  ]);
+  return plot.trianglePlot(
+    [
+      {samples: first, names: ['phase', 'r', 'sources'], label: 'Survey'},
+      {samples: second, names: ['r', 'phase'], label: 'Follow-up'},
+    ],
+    {
+      labels: {phase: '$\\phi_0$'},
+      bounds: {phase: [0, turn], r: [0, null], sources: [0, null]},
+      periodic: {phase: true},
+      integer: {sources: true},
+    },
+  );
+}
+
+function quantiles(): string {
+  const x = list(81, (i) => i / 20);
+  const value = (at: number, z: number) => Math.exp(0.4 * at + 0.45 * z);
+  const levels = [0.025, 0.25, 0.5, 0.75, 0.975];
+  const rows = x.map((at) => [levels.map((p) => value(at, normalQuantile(p)))]);
+  const seen = list(120, () => 4 * rng.uniform());
+  const data = {x: seen, y: seen.map((at) => value(at, rng.normal()))};
+  return plot.bandPlot(x, {quantiles: rows, levels}, {data});
+}
+
+function check(): string {
+  const simulated = list(1000, () => [5 + 0.2 * rng.normal(), Math.exp(0.15 * rng.normal())]);
+  const observed = [5.1, 1.75];
+  const pValues = observed.map((value, i) => {
+    const above = simulated.filter((row) => row[i] >= value).length;
+    return (2 * (1 + Math.min(above, 1000 - above))) / 1001;
+  });
+  return plot.predictiveCheckPlot({observed, simulated, pValues, names: ['mean', 'spread']});
+}
+
+const figures = {triangle, reliability, prediction, band, history, rank, overlay, quantiles, check};
 mkdirSync('docs/figures', {recursive: true});
-for (const [name, draw] of Object.entries({
-  triangle,
-  reliability,
-  prediction,
-  band,
-  history,
-  rank,
-})) {
+for (const [name, draw] of Object.entries(figures)) {
   writeFileSync(`docs/figures/plot-${name}.svg`, draw());
 }

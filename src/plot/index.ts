@@ -1,9 +1,10 @@
 export {bandPlot, type BandOptions} from './figures/band';
 export {historyPlot, type HistoryOptions} from './figures/history';
 export {linePlot, type Curve, type LineOptions} from './figures/line';
-export type {DerivedParameter} from './input/comparison';
+export type {DerivedParameter} from './input/parameters';
 export type {GaussianPosterior, Posterior, SampledPosterior} from './input/posterior';
 export {predictionPlot, type PredictionPlotOptions} from './figures/prediction';
+export {predictiveCheckPlot, type PredictiveCheckPlotOptions} from './figures/predictive-check';
 export {rankPlot, type RankOptions} from './figures/rank';
 export {
   reliabilityPlot,

@@ -15,10 +15,10 @@ export function pad(range: Range, share: number): Range {
   return margin < 1e-290 && isPoint(range) ? [-1, 1] : [low - margin, high + margin];
 }
 
-/** A range that holds all the values, with a margin. */
-export function rangeOf(values: Iterable<number>, margin = 0.04): Range {
-  const [low = 0, high = 0] = extent(values);
-  return pad([low, high], margin);
+/** The smallest and the largest of the finite values. */
+export function extentOf(values: number[]): Range {
+  const [low = 0, high = 0] = extent(values.filter(Number.isFinite));
+  return [low, high];
 }
 
 export function clamp(value: number, [low, high]: Range): number {

@@ -1,18 +1,13 @@
 import {marginalCurve} from '../../src/plot/density/marginal-curve';
-import {readPosteriors} from '../../src/plot/input/posterior';
+import {readComparison} from '../../src/plot/input/comparison';
 import {credibleRegions} from '../../src/plot/density/regions';
 import {expectClose} from '../support/close';
 import {draws, massInside} from './support';
 
-const OPEN = [-Infinity, Infinity];
-const read = (posterior) => readPosteriors('test', posterior)[0];
-const regionsOf = (posterior, bounds = [OPEN, OPEN]) =>
-  credibleRegions(read(posterior), [0, 1], bounds, [0.68, 0.95]);
-
-function curveOf(posterior, bounds = OPEN) {
-  const {marginals, weights} = read(posterior);
-  return marginalCurve(marginals[0], weights, bounds);
-}
+const read = (posterior, bounds) =>
+  readComparison('test', posterior, {bounds, onWarning() {}}).posteriors[0].marginals;
+const regionsOf = (posterior, bounds) => credibleRegions(...read(posterior, bounds), [0.68, 0.95]);
+const curveOf = (posterior, bounds = null) => marginalCurve(read(posterior, [bounds])[0]);
 
 function expectCurve(curve, density, absolute) {
   expectClose(

@@ -36,6 +36,8 @@ const figures = {
       {xLabel: text, yLabel: text, ...options},
     ),
   historyPlot: (text, options) => plot.historyPlot({[text]: [2, 1]}, options),
+  predictiveCheckPlot: (text, options) =>
+    plot.predictiveCheckPlot({observed: [0, 0], simulated: samples, names: [text, 'b']}, options),
   rankPlot: (text, options) =>
     plot.rankPlot({ranks: [[0], [3]], samples: 3}, {labels: [text], ...options}),
 };
@@ -159,4 +161,73 @@ test("rankPlot's band has the quantiles of scipy.stats.binom", () => {
     [13, 38],
     [19675, 20326],
   ]);
+});
+
+test('historyPlot takes a tensor of values, or a tensor for each epoch', () => {
+  const svg = plot.historyPlot({loss: [3, 2, 1]});
+  expect(plot.historyPlot({loss: tf.tensor1d([3, 2, 1])})).toBe(svg);
+  expect(plot.historyPlot({loss: [3, 2, 1].map((value) => tf.scalar(value))})).toBe(svg);
+});
+
+test('a misspelt key in a curve is refused', () => {
+  expect(() => plot.linePlot({x: [0], y: [0], errors: [1]})).toThrow(/unknown option 'errors'/);
+  expect(() => plot.reliabilityPlot({...curve, colour: 'red'})).toThrow(/unknown option 'colour'/);
+});
+
+test('rankPlot labels the parameters by their names', () => {
+  expect(textsOf(plot.rankPlot({ranks: [[0]], samples: 3, names: ['m']}))).toContain('Rank of m');
+});
+
+describe('quantiles', () => {
+  const levels = [0.5, 0.025, 0.975, 0.25, 0.75];
+  const quantiles = [0, 1].map(() => [[1, 0, 10, 0.5, 2]]);
+
+  test('give bandPlot a band for each pair, and the median', () => {
+    const svg = plot.bandPlot([0, 1], {quantiles, levels});
+    const [outer, inner] = pathsOf(svg, 'evenodd').map((band) => [band[3][1], band[0][1]]);
+    const [[[, median]]] = pathsOf(svg, '#004a77');
+    const valueAt = (y) => (10 * (y - outer[0])) / (outer[1] - outer[0]);
+    expectClose([...inner, median].map(valueAt), [0.5, 2, 1], {absolute: 1e-3});
+    expect(textsOf(svg).slice(0, 3)).toEqual(['95% interval', '50% interval', 'Median']);
+    expect(plot.bandPlot([0, 1], Object.assign([...quantiles], {levels}))).toBe(svg);
+  });
+
+  test('give predictionPlot bars that need not be symmetric', () => {
+    const textsFor = (options) =>
+      textsOf(plot.predictionPlot({quantiles, levels}, [9, 1], options));
+    expect(textsFor()).toContain('95% bars cover 100.0%');
+    expect(textsFor({level: 0.5})).toContain('50% bars cover 50.0%');
+    expect(() => textsFor({level: 0.9})).toThrow(/pair of the quantiles \(95%, 50%\)/);
+  });
+
+  test.each([
+    [quantiles, /do not carry their levels/],
+    [{quantiles, levels: [0.1, 0.9]}, /one per level, 2, got 5/],
+    [
+      {quantiles, levels: levels.map((p) => 1 - p)},
+      /quantiles\[0\]\[0\] must be in the order of levels/,
+    ],
+    [{quantiles: quantiles.slice(1), levels}, /length of quantiles must be 2/],
+  ])('that are malformed are refused %#', (input, message) => {
+    expect(() => plot.bandPlot([0, 1], input)).toThrow(message);
+  });
+});
+
+describe('predictiveCheckPlot', () => {
+  test('shows an observation however far it is from the histogram', () => {
+    const simulated = [0, 0, 0, 1];
+    const svg = plot.predictiveCheckPlot({observed: [50], simulated, pValues: [0.004]});
+    const [[[line]], [bars]] = ['#d55e00', BLUE].map((color) => pathsOf(svg, color));
+    expect(line[0]).toBeLessThan(340);
+    const heights = [...new Set(bars.map(([, y]) => 220 - y))].filter(Boolean);
+    expectClose(heights[0] / heights[1], 3, {absolute: 0.01});
+    expect(textsOf(svg)).toContain('p = 0.004');
+  });
+
+  test('marks, among many statistics, those outside the 95% band', () => {
+    const simulated = draws(200, (rng) => Array.from(rng.normals(20)));
+    const observed = Array(20).fill(1).fill(4, 17);
+    const svg = plot.predictiveCheckPlot({observed, simulated});
+    expect(svg.match(/<g fill="#d55e00">.*?<\/g>/)[0].match(/circle/g)).toHaveLength(3);
+  });
 });

@@ -52,3 +52,15 @@ export function expectWellFormed(svg) {
   expect(svg).toMatch(/^<svg xmlns="http:\/\/www.w3.org\/2000\/svg"/);
   expect(svg).not.toMatch(/NaN|Infinity|undefined| on\w+="/);
 }
+
+/** The cells of a Markdown table. */
+export const cellsOf = (table) =>
+  table
+    .trim()
+    .split('\n')
+    .map((line) =>
+      line
+        .split(/(?<!\\)\|/)
+        .slice(1, -1)
+        .map((cell) => cell.trim()),
+    );

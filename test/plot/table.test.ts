@@ -1,5 +1,6 @@
 import {marginalIntervals, marginalTable} from 'tfjs-bayes/plot';
 import {expectClose} from '../support/close';
+import {cellsOf} from './support';
 
 const gaussian = {
   mean: [0.0259, 2.1e-9],
@@ -10,16 +11,6 @@ const gaussian = {
   label: 'Flipout',
 };
 const numbers = (intervals) => intervals.map(({mean, low, high}) => [mean, low, high]);
-const cells = (table) =>
-  table
-    .trim()
-    .split('\n')
-    .map((line) =>
-      line
-        .split(/(?<!\\)\|/)
-        .slice(1, -1)
-        .map((cell) => cell.trim()),
-    );
 
 test("a Gaussian's interval is ±1.96σ, and a derived parameter's follows from it", () => {
   const derived = [{label: 'exp', value: ([x]) => Math.exp(x)}];
@@ -39,8 +30,12 @@ test('Markdown rounds to two digits of the error, and shows constants and true v
     [5, 3e5],
     [5, 3e5],
   ];
-  const table = marginalTable([gaussian, fixed], {labels: ['ω_{b}', 'A'], truth: [0.026, null]});
-  expect(cells(table).toSpliced(1, 1)).toEqual([
+  const table = marginalTable([gaussian, fixed], {
+    labels: ['ω_{b}', 'A'],
+    truth: [0.026, null],
+    onWarning() {},
+  });
+  expect(cellsOf(table).toSpliced(1, 1)).toEqual([
     ['Mean and 95% interval', 'Flipout', 'Posterior 2', 'True value'],
     ['ω<sub>b</sub>', '0.0259 +0.0020 −0.0020', '5', '0.026'],
     ['A', '(2.100 +0.059 −0.059)×10<sup>−9</sup>', '3×10<sup>5</sup>', ''],
@@ -55,7 +50,7 @@ test('LaTeX stacks the errors and spells out Greek', () => {
 
 test('labels stay text in both formats', () => {
   const labels = ['a|b\n<img> [c](d)', '\\input{x} 5% & $'];
-  expect(cells(marginalTable(gaussian, {labels}))[2][0]).toBe('a\\|b &lt;img&gt; \\[c\\](d)');
+  expect(cellsOf(marginalTable(gaussian, {labels}))[2][0]).toBe('a\\|b &lt;img&gt; \\[c\\](d)');
   expect(marginalTable(gaussian, {labels, format: 'latex'})).toContain(
     '$\\backslash \\textrm{input}\\{x\\}\\ 5\\%\\ \\&\\ \\$$',
   );

@@ -1,12 +1,13 @@
 import * as tf from '@tensorflow/tfjs';
 import {advi, nuts} from 'tfjs-bayes/inference';
 import {trianglePlot} from 'tfjs-bayes/plot';
-import {correlated} from '../inference/targets';
+import {correlated, silenceWarnings} from '../inference/targets';
 import {leakedBy, onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 import {BLUE, draws, expectWellFormed, pathsOf, textsOf} from './support';
 
 onWasm();
+silenceWarnings();
 
 const samples = draws(50, (rng) => [rng.normal(), rng.normal()]);
 const unit = {

@@ -1,10 +1,13 @@
-import {normalQuantile} from '../../core/math/special';
+import {normalCdf, normalPdf, normalQuantile} from '../../core/math/special';
 import {isPoint, pad, type Range} from '../range';
 import {effectiveSampleSize, quantiles, weightedMean} from './weighted';
 
-interface GaussianShape {
+/** One parameter of a Gaussian posterior. */
+export interface Normal {
+  mean: number;
   std: number;
-  /** With each parameter. */
+  /** Its column in the posterior, and its correlation with each column. */
+  column: number;
   correlation: number[];
 }
 
@@ -14,9 +17,13 @@ export interface Marginal {
   quantile(p: number): number;
   /** Where nearly all of it lies: ±3.6σ of a Gaussian. A constant gives a point. */
   span: Range;
-  /** Its samples. A Gaussian has them only when derived parameters call for them. */
+  /** Where its density ends. */
+  bounds: Range;
+  /** Its samples, with whole numbers spread over their unit cells. A Gaussian may have none. */
   values: number[];
-  gaussian?: GaussianShape;
+  weights: number[];
+  isInteger?: boolean;
+  normal?: Normal;
 }
 
 /** Few samples fall short of the tails and get a wide kernel, so they need a wider margin. */
@@ -25,17 +32,37 @@ function spanOf(quantile: Marginal['quantile'], count: number): Range {
   return isPoint(core) ? [core[0], core[0]] : pad(core, 0.2 + 1 / Math.sqrt(count));
 }
 
-export function sampledMarginal(values: number[], weights: number[]): Marginal {
+export function sampledMarginal(values: number[], weights: number[], bounds: Range): Marginal {
   const quantile = quantiles(values, weights);
   const span = spanOf(quantile, effectiveSampleSize(weights));
-  return {mean: weightedMean(values, weights), quantile, span, values};
+  return {mean: weightedMean(values, weights), quantile, span, bounds, values, weights};
 }
 
-export function gaussianMarginal(
-  mean: number,
-  gaussian: GaussianShape,
-  values: number[],
-): Marginal {
-  const quantile = (p: number) => mean + gaussian.std * normalQuantile(p);
-  return {mean, quantile, span: spanOf(quantile, Infinity), values, gaussian};
+/** @param random gives numbers that are uniform on (0, 1). */
+export function integerMarginal(exact: Marginal, random: () => number): Marginal {
+  const bounds: Range = [Math.ceil(exact.bounds[0]) - 0.5, Math.floor(exact.bounds[1]) + 0.5];
+  const values = exact.values.map((value) => value + random() - 0.5);
+  return {
+    ...sampledMarginal(values, exact.weights, bounds),
+    mean: exact.mean,
+    quantile: (p) => Math.round(exact.quantile(p)),
+    isInteger: true,
+  };
+}
+
+/** The mean and the quantiles are those of the part within the bounds. */
+export function gaussianMarginal(normal: Normal, values: number[], bounds: Range): Marginal {
+  const {mean, std} = normal;
+  const whole = (p: number) => mean + std * normalQuantile(p);
+  const [a, b] = std > 0 ? bounds.map((bound) => (bound - mean) / std) : [-Infinity, Infinity];
+  const [below, upTo] = [a, b].map((z) => (Number.isFinite(z) ? normalCdf(z) : Number(z > 0)));
+  return {
+    mean: mean + (std * (normalPdf(a) - normalPdf(b))) / (upTo - below),
+    quantile: (p) => whole(below + p * (upTo - below)),
+    span: spanOf(whole, Infinity),
+    bounds,
+    values,
+    weights: values.map(() => 1),
+    normal,
+  };
 }

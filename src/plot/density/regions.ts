@@ -1,9 +1,8 @@
 import {range as sequence, sum} from 'd3-array';
 import {contours} from 'd3-contour';
 import {bin, estimateDensity, shareInside} from './kde';
-import {sampledMarginal, type Marginal} from './marginal';
+import {sampledMarginal, type Marginal, type Normal} from './marginal';
 import {gridOver} from './marginal-curve';
-import type {Distribution} from '../input/posterior';
 import {clamp, isPoint, type Range} from '../range';
 import type {XY} from '../svg/element';
 import {effectiveSampleSize, quantiles, weightedMean} from './weighted';
@@ -16,14 +15,14 @@ const ELLIPSE_POINTS = 96;
 /** A scatter narrower than this share of its length is drawn as a line. */
 const MIN_ASPECT = 1e-5;
 
-function ellipse(x: Marginal, y: Marginal, std: XY, rho: number, level: number): Region {
+function ellipse(x: Normal, y: Normal, level: number): Region {
   const radius = Math.sqrt(-2 * Math.log1p(-level));
-  const lag = Math.acos(clamp(rho, [-1, 1]));
+  const lag = Math.acos(clamp(x.correlation[y.column], [-1, 1]));
   const angles = sequence(ELLIPSE_POINTS).map((k) => (2 * Math.PI * k) / ELLIPSE_POINTS);
   return [
     angles.map((angle) => [
-      x.mean + radius * std[0] * Math.cos(angle),
-      y.mean + radius * std[1] * Math.cos(angle - lag),
+      x.mean + radius * x.std * Math.cos(angle),
+      y.mean + radius * y.std * Math.cos(angle - lag),
     ]),
   ];
 }
@@ -47,7 +46,9 @@ function slopeOf(x: Marginal, y: Marginal, weights: number[]): number {
   return moment(y.values, yMean) / moment(x.values, xMean) || 0;
 }
 
-function sampled(x: Marginal, y: Marginal, weights: number[], bounds: Range[], levels: number[]) {
+function sampled(x: Marginal, y: Marginal, levels: number[]) {
+  const weights = x.weights.map((weight, n) => Math.min(weight, y.weights[n]));
+  const bounds = [x.bounds, y.bounds];
   const [xSpan, ySpan] = [x.span, y.span];
   if (isPoint(xSpan) || isPoint(ySpan)) return levels.map((level) => segment(x, y, true, level));
 
@@ -55,7 +56,7 @@ function sampled(x: Marginal, y: Marginal, weights: number[], bounds: Range[], l
   const slope = slopeOf(x, y, weights);
   const trend = (at: number) => slope * (at - xSpan[0]);
   const residuals = y.values.map((value, n) => value - trend(x.values[n]));
-  const residualSpan = sampledMarginal(residuals, weights).span;
+  const residualSpan = sampledMarginal(residuals, weights, [-Infinity, Infinity]).span;
   if (residualSpan[1] - residualSpan[0] < MIN_ASPECT * (ySpan[1] - ySpan[0])) {
     return levels.map((level) => segment(x, y, slope > 0, level));
   }
@@ -89,26 +90,17 @@ function sampled(x: Marginal, y: Marginal, weights: number[], bounds: Range[], l
   return levels.map((level) =>
     contours()
       .size([NODES, NODES])
-      .contour(density as unknown as number[], threshold(1 - level / onGrid))
+      .contour(Array.from(density), threshold(1 - level / onGrid))
       .coordinates.flat()
       // d3 puts node k at k + ½.
       .map((ring) => ring.map(([a, b]) => place(a - 0.5, b - 0.5))),
   );
 }
 
-/** For each level, the highest-density region of parameters i and j that holds that much mass. */
-export function credibleRegions(
-  {marginals, weights}: Pick<Distribution, 'marginals' | 'weights'>,
-  [i, j]: [number, number],
-  bounds: Range[],
-  levels: number[],
-): Region[] {
-  const [x, y] = [marginals[i], marginals[j]];
-  const [a, b] = [x.gaussian, y.gaussian];
-  const regions =
-    a && b
-      ? levels.map((level) => ellipse(x, y, [a.std, b.std], a.correlation[j], level))
-      : sampled(x, y, weights, [bounds[i], bounds[j]], levels);
-  const confine = (point: XY): XY => [clamp(point[0], bounds[i]), clamp(point[1], bounds[j])];
+/** For each level, the highest-density region of two parameters that holds that much mass. */
+export function credibleRegions(x: Marginal, y: Marginal, levels: number[]): Region[] {
+  const [a, b] = [x.normal, y.normal];
+  const regions = a && b ? levels.map((level) => ellipse(a, b, level)) : sampled(x, y, levels);
+  const confine = (point: XY): XY => [clamp(point[0], x.bounds), clamp(point[1], y.bounds)];
   return regions.map((rings) => rings.map((ring) => ring.map(confine)));
 }

@@ -1,28 +1,43 @@
-import {bisectLeft, cumsum, sum} from 'd3-array';
+import {bisectLeft, maxIndex, sum} from 'd3-array';
 import {dot} from '../../core/math/linalg';
 
 type Values = readonly number[] | Float64Array;
 
-/** The quantile function of weighted values: each value sits at the middle of its own mass. */
+/** The largest mass of which every one is a whole multiple, by Euclid's algorithm. */
+function commonUnit(masses: number[], rounding: number): number {
+  const divisor = (a: number, b: number): number => (b < rounding ? a : divisor(b, a % b));
+  return masses.reduce((unit, mass) => Math.max(divisor(mass, unit), rounding));
+}
+
+/**
+ * The quantile function of weighted values. It is that of the shortest list in which the values
+ * repeat in these proportions, each entry sitting at the middle of its own share. So weights on any
+ * scale give the same quantiles as repeated rows do.
+ */
 export function quantiles(values: Values, weights: Values): (p: number) => number {
   const order = Uint32Array.from(values.keys())
     .filter((n) => weights[n] > 0)
     .sort((a, b) => values[a] - values[b]);
-  const total = sum(weights);
-  const masses = Float64Array.from(order, (n) => weights[n] / total);
-  const middles = cumsum(masses).map((upTo, k) => upTo - masses[k] / 2);
+  const [distinct, masses]: number[][] = [[], []];
+  for (const n of order) {
+    if (values[n] !== distinct.at(-1)) masses[distinct.push(values[n]) - 1] = 0;
+    masses[masses.length - 1] += weights[n];
+  }
+  let total = 0;
+  const cumulative = masses.map((mass) => (total += mass));
+  const unit = commonUnit(masses, 1e-10 * total);
   return (p) => {
-    const k = bisectLeft(middles, p);
-    if (k === 0 || k === order.length) return values[order[Math.max(k - 1, 0)]];
-    const [below, above] = [values[order[k - 1]], values[order[k]]];
-    return below + ((above - below) * (p - middles[k - 1])) / (middles[k] - middles[k - 1]);
+    const k = Math.min(bisectLeft(cumulative, p * total - unit / 2), distinct.length - 1);
+    const share = (p * total - cumulative[k]) / unit + 0.5;
+    if (share <= 0 || k === distinct.length - 1) return distinct[k];
+    return distinct[k] + share * (distinct[k + 1] - distinct[k]);
   };
 }
 
-/** Measured from the first value, so that a constant is returned exactly. */
+/** Measured from one of the values, so that a constant is returned exactly. */
 export function weightedMean(values: readonly number[], weights: readonly number[]): number {
-  const offsets = values.map((value) => value - values[0]);
-  return values[0] + dot(weights, offsets) / sum(weights);
+  const origin = values[maxIndex(weights)];
+  return origin + sum(values, (value, n) => weights[n] * (value - origin)) / sum(weights);
 }
 
 /** Kish's effective number of samples. */

@@ -1,17 +1,18 @@
 import {max} from 'd3-array';
+import type {Data} from '../../core/data';
 import {checkChoice, checkFlag, checkOptions, refuse} from '../../core/options';
+import {fromTensor, readColumn, toList} from '../input/data';
+import {OutlierFilter, type OutlierOptions} from '../input/outliers';
 import type {AxisSpec} from '../svg/axis';
-import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from '../svg/figure';
-import {toList} from '../input/data';
-import type {Entry} from '../svg/legend';
-import {rangeOf} from '../range';
-import {PALETTE, stroke} from '../svg/style';
 import type {XY} from '../svg/element';
+import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from '../svg/figure';
+import type {Entry} from '../svg/legend';
+import {PALETTE, stroke} from '../svg/style';
 
-/** Each metric's value at each epoch. */
-type Logs = Record<string, readonly unknown[]>;
+/** Each metric's value at each epoch: numbers, scalar tensors, or one tensor of them all. */
+type Logs = Record<string, readonly unknown[] | Data>;
 
-export interface HistoryOptions extends FigureOptions {
+export interface HistoryOptions extends FigureOptions, OutlierOptions {
   /** The metrics to draw, named without `val_`. Default: all. */
   metrics?: readonly string[];
   /** A logarithmic axis for each metric whose values are all positive. Default: false. */
@@ -24,24 +25,30 @@ const SERIES = [
   {prefix: 'val_', label: 'Validation', color: PALETTE[1]},
 ];
 
-/** The runs of finite values: an epoch that gave NaN leaves a gap. */
-function finiteSegments(name: string, values: unknown, epochs: readonly number[]): XY[][] {
-  const found: XY[][] = [[]];
-  toList(WHERE, name, values).forEach((value, k) => {
+function readMetric(name: string, values: unknown): number[] {
+  return toList(WHERE, name, values).map((item, k) => {
+    const value = fromTensor(WHERE, `${name}[${k}]`, item);
     // JSON writes NaN as null.
-    if (typeof value !== 'number' && value !== null)
-      refuse(WHERE, `${name}[${k}]`, 'a number', value);
-    if (Number.isFinite(value))
-      found[found.length - 1].push([(epochs[k] ?? k) + 1, value as number]);
-    else found.push([]);
+    if (value === null) return NaN;
+    return typeof value === 'number' ? value : refuse(WHERE, `${name}[${k}]`, 'a number', value);
   });
-  return found.filter((segment) => segment.length > 0);
 }
 
-function verticalAxis(label: string, values: number[], logScale: boolean): AxisSpec {
-  if (!logScale || !values.every((value) => value > 0)) return {label, range: rangeOf(values)};
-  const [low, high] = rangeOf(values.map(Math.log));
-  return {label, kind: 'log', range: [Math.exp(low), Math.exp(high)]};
+/** The runs of finite values: an epoch that gave NaN leaves a gap. */
+function finiteSegments(points: XY[]): XY[][] {
+  const segments: XY[][] = [[]];
+  for (const point of points) {
+    if (Number.isFinite(point[1])) segments[segments.length - 1].push(point);
+    else segments.push([]);
+  }
+  return segments.filter((segment) => segment.length > 0);
+}
+
+function verticalAxis(columns: [string, number[]][], logScale: boolean, filter: OutlierFilter) {
+  const isLog = logScale && columns.every(([, values]) => !values.some((value) => value <= 0));
+  if (!isLog) return {range: filter.range(columns)};
+  const [low, high] = filter.range(columns, 0.04, Math.log);
+  return {kind: 'log', range: [Math.exp(low), Math.exp(high)]} satisfies Partial<AxisSpec>;
 }
 
 /**
@@ -53,49 +60,42 @@ export function historyPlot(
   history: {history: Logs; epoch?: readonly number[]} | Logs,
   options: HistoryOptions = {},
 ): string {
-  checkOptions(WHERE, options, [...FIGURE_OPTIONS, 'metrics', 'logScale']);
+  checkOptions(WHERE, options, [...FIGURE_OPTIONS, 'keepOutliers', 'metrics', 'logScale']);
   const logs = (history?.history ?? history) as Logs;
   if (typeof logs !== 'object' || !logs || Array.isArray(logs) || !Object.keys(logs).length) {
     refuse(WHERE, 'the history', 'the awaited result of fit, with at least one epoch', history);
   }
-  const epochs = ((logs !== history && history.epoch) || []) as number[];
+  const hasEpochs = logs !== history && history.epoch !== undefined;
+  const epochs = hasEpochs ? readColumn(WHERE, 'epoch', history.epoch as Data) : [];
+  const epochAt = (k: number) => (epochs[k] ?? k) + 1;
   const names = [...new Set(Object.keys(logs).map((key) => key.replace(/^val_/, '')))];
   const metrics = toList(WHERE, 'metrics', options.metrics ?? names).map((name, i) =>
     checkChoice(WHERE, `metrics[${i}]`, name, names),
   );
   const logScale = checkFlag(WHERE, 'logScale', options.logScale ?? false);
+  const filter = new OutlierFilter(WHERE, options);
   const present = (metric: string) =>
     SERIES.filter(({prefix}) => Object.hasOwn(logs, prefix + metric));
 
   const charts = metrics.map((metric): Chart => {
-    const lines = present(metric).flatMap(({prefix, color}) =>
-      finiteSegments(prefix + metric, logs[prefix + metric], epochs).map((points) => ({
-        points,
-        color,
-      })),
-    );
-    const count = max(present(metric), ({prefix}) => logs[prefix + metric].length) as number;
-    const [first, last] = [0, count - 1].map((k) => (epochs[k] ?? k) + 1);
-    const values = lines.flatMap(({points}) => points.map(([, value]) => value));
+    const keys = present(metric).map(({prefix}) => prefix + metric);
+    const columns = keys.map((key): [string, number[]] => [key, readMetric(key, logs[key])]);
+    const count = max(columns, ([, values]) => values.length) as number;
+    const end = epochAt(count - 1) + Math.max(0.02 * count, 0.5);
     return {
-      x: {label: 'Epoch', kind: 'integer', range: [first - 1, last + Math.max(0.02 * count, 0.5)]},
-      y: verticalAxis(metric, values, logScale),
+      x: {label: 'Epoch', kind: 'integer', range: [epochAt(0) - 1, end]},
+      y: {label: metric, ...verticalAxis(columns, logScale, filter)},
       draw: (panel) =>
-        lines.map(({points, color}) =>
-          points.length > 1
-            ? panel.line(points, stroke(color))
-            : panel.dots(points, 2.5, {fill: color}),
+        present(metric).flatMap(({color}, i) =>
+          finiteSegments(columns[i][1].map((value, k) => [epochAt(k), value])).map((points) =>
+            panel.curve(points, stroke(color)),
+          ),
         ),
     };
   });
-  const legend = [...new Set(metrics.flatMap(present))].map(({label, color}): Entry => ({
-    label,
-    mark: 'line',
-    style: stroke(color),
-  }));
-  return figure(WHERE, options, {
-    charts,
-    legend,
-    panel: charts.length > 1 ? [230, 180] : [400, 250],
+  const legend = [...new Set(metrics.flatMap(present))].map(({label, color}): Entry => {
+    return {label, mark: 'line', style: stroke(color)};
   });
+  const panel: [number, number] = charts.length > 1 ? [230, 180] : [400, 250];
+  return figure(WHERE, options, {charts, legend, panel});
 }

@@ -3,7 +3,7 @@ import {checkFlag, checkOptions} from '../../core/options';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from '../svg/figure';
 import {checkObject, readColumn, readText, toList} from '../input/data';
 import type {Entry} from '../svg/legend';
-import {rangeOf} from '../range';
+import {OutlierFilter, type OutlierOptions} from '../input/outliers';
 import {fill, readColor, stroke} from '../svg/style';
 import type {XY} from '../svg/element';
 
@@ -18,7 +18,7 @@ export interface Curve {
   dashed?: boolean;
 }
 
-export interface LineOptions extends FigureOptions {
+export interface LineOptions extends FigureOptions, OutlierOptions {
   xLabel?: string;
   yLabel?: string;
 }
@@ -27,6 +27,7 @@ const WHERE = 'linePlot';
 
 function readCurve(curve: Curve, index: number) {
   checkObject(WHERE, 'a curve', curve, ['x', 'y']);
+  checkOptions(`${WHERE}, curve ${index}`, curve, ['x', 'y', 'error', 'label', 'color', 'dashed']);
   const x = readColumn(WHERE, 'x', curve.x);
   const y = readColumn(WHERE, 'y', curve.y, x.length);
   const error = curve.error === undefined ? [] : readColumn(WHERE, 'error', curve.error, x.length);
@@ -35,7 +36,8 @@ function readCurve(curve: Curve, index: number) {
   const dashes = checkFlag(WHERE, 'dashed', curve.dashed ?? false) && {'stroke-dasharray': '5 3'};
   return {
     points: x.map((at, n): XY => [at, y[n]]),
-    band: [...edge(1), ...edge(-1).reverse()],
+    upper: edge(1),
+    lower: edge(-1),
     label: readText(WHERE, 'label', curve.label),
     color,
     style: {...stroke(color), ...dashes},
@@ -44,24 +46,31 @@ function readCurve(curve: Curve, index: number) {
 
 /** One curve or several on shared axes, such as the losses of several runs, as SVG text. */
 export function linePlot(curves: Curve | readonly Curve[], options: LineOptions = {}): string {
-  checkOptions(WHERE, options, [...FIGURE_OPTIONS, 'xLabel', 'yLabel']);
+  checkOptions(WHERE, options, [...FIGURE_OPTIONS, 'keepOutliers', 'xLabel', 'yLabel']);
   const list = Array.isArray(curves) ? toList(WHERE, 'the curves', curves) : [curves];
   const read = (list as Curve[]).map(readCurve);
-  const all = read.flatMap(({points, band}) => [...points, ...band]);
-  const axis = (i: number, name: 'xLabel' | 'yLabel') => ({
-    range: rangeOf(all.map((point) => point[i])),
-    label: readText(WHERE, name, options[name], name[0]),
-  });
+  const filter = new OutlierFilter(WHERE, options);
+  const columns = (name: string, line: 'points' | 'upper' | 'lower', i: number) =>
+    read.map((curve, k): [string, number[]] => [
+      `${name} of curve ${k}`,
+      curve[line].map((point) => point[i]),
+    ]);
+  const heights = [
+    ...columns('y', 'points', 1),
+    ...columns('y + error', 'upper', 1),
+    ...columns('y − error', 'lower', 1),
+  ];
   const chart: Chart = {
-    x: axis(0, 'xLabel'),
-    y: axis(1, 'yLabel'),
+    x: {
+      range: filter.range(columns('x', 'points', 0)),
+      label: readText(WHERE, 'xLabel', options.xLabel, 'x'),
+    },
+    y: {range: filter.range(heights), label: readText(WHERE, 'yLabel', options.yLabel, 'y')},
     draw: (panel) => [
-      ...read.map(({band, color}) =>
-        band.length > 0 ? panel.shape([band], fill(color, 0.2)) : '',
+      ...read.map(({upper, lower, color}) =>
+        upper.length > 0 ? panel.between(upper, lower, fill(color, 0.2)) : '',
       ),
-      ...read.map(({points, color, style}) =>
-        points.length > 1 ? panel.line(points, style) : panel.dots(points, 2.5, {fill: color}),
-      ),
+      ...read.map(({points, style}) => panel.curve(points, style)),
     ],
   };
   const legend = read

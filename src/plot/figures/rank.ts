@@ -5,11 +5,11 @@ import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from '../svg/fig
 import {checkObject, readColumns, readLabels} from '../input/data';
 import type {Entry} from '../svg/legend';
 import {clamp} from '../range';
-import {fill, PALETTE, REFERENCE, stroke} from '../svg/style';
+import {HISTOGRAM, REFERENCE} from '../svg/style';
 import type {XY} from '../svg/element';
 
 export interface RankOptions extends FigureOptions {
-  /** One per parameter. Default: θ₁, θ₂, ... */
+  /** One per parameter. Default: the result's `names`, or θ₁, θ₂, ... */
   labels?: readonly string[];
   /** Default: one for every 20 simulations, from 5 to 20, and at most one per rank. */
   bins?: number;
@@ -18,7 +18,6 @@ export interface RankOptions extends FigureOptions {
 const WHERE = 'rankPlot';
 const MAX_BINS = 1000;
 const BAND = {fill: '#d9dde1'};
-const BARS = {...fill(PALETTE[0], 0.1), ...stroke(PALETTE[0])};
 
 /** The smallest k with P(X ≤ k) ≥ p, for X binomial. */
 export function binomialQuantile(p: number, trials: number, chance: number): number {
@@ -39,7 +38,7 @@ export function binomialQuantile(p: number, trials: number, chance: number): num
  * @param result from `sbi.sbc`: `ranks` is `[count][D]`, each from 0 to `samples`.
  */
 export function rankPlot(
-  result: {ranks: Data; samples: number},
+  result: {ranks: Data; samples: number; names?: readonly string[]},
   options: RankOptions = {},
 ): string {
   checkOptions(WHERE, options, [...FIGURE_OPTIONS, 'labels', 'bins']);
@@ -73,12 +72,13 @@ export function rankPlot(
   });
   const highest = [...ceiling, ...histograms.flat()].reduce((top, [, y]) => Math.max(top, y), 0);
 
-  const charts = readLabels(WHERE, options.labels, columns.length, 'θ').map((label, i): Chart => ({
+  const labels = readLabels(WHERE, options.labels ?? result.names, columns.length, 'θ');
+  const charts = labels.map((label, i): Chart => ({
     x: {label: `Rank of ${label}`, kind: 'integer', range: [-0.5, possible - 0.5]},
     y: {label: 'Count / expected', range: [0, 1.08 * highest]},
     draw: (panel) => [
-      panel.shape([[...ceiling, ...floor.toReversed()]], BAND),
-      panel.shape([[[-0.5, 0], ...histograms[i], [possible - 0.5, 0]]], BARS),
+      panel.between(ceiling, floor, BAND),
+      panel.shape([[[-0.5, 0], ...histograms[i], [possible - 0.5, 0]]], HISTOGRAM),
       panel.rule('y', 1, REFERENCE),
     ],
   }));

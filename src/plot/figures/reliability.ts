@@ -27,6 +27,9 @@ const MAX_MARKERS = 30;
 
 function readCurve(curve: ReliabilityCurve, index: number) {
   checkObject(WHERE, 'a curve', curve, ['expected', 'observed']);
+  // Results hold further numbers, which are not drawn. Further text is a misspelt label or color.
+  const texts = Object.entries(curve).filter(([, value]) => typeof value === 'string');
+  checkOptions(`${WHERE}, curve ${index}`, Object.fromEntries(texts), ['label', 'color']);
   const expected = readColumn(WHERE, 'expected', curve.expected);
   const observed = readColumn(WHERE, 'observed', curve.observed, expected.length);
   const invalid = [...expected, ...observed].find((share) => Math.abs(share - 0.5) > 0.5 + 1e-6);

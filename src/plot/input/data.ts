@@ -3,9 +3,23 @@ import {checkFinite, refuse} from '../../core/options';
 
 // Tensors are known by their method, not their class, so that plotting does not load tf.js.
 
+type TensorLike = {arraySync(): unknown; isDisposed?: boolean};
+
+function isTensor(value: unknown): value is TensorLike {
+  return typeof (value as Partial<TensorLike> | null)?.arraySync === 'function';
+}
+
+export const isData = (value: unknown): value is Data => isList(value) || isTensor(value);
+
+/** A tensor's numbers. Anything else is returned as it is. */
+export function fromTensor(where: string, name: string, data: unknown): unknown {
+  if (!isTensor(data)) return data;
+  if (data.isDisposed) throw new Error(`${where}: ${name} is a tensor that has been disposed.`);
+  return data.arraySync();
+}
+
 export function toList(where: string, name: string, data: unknown): unknown[] {
-  const tensor = data as {arraySync?: () => unknown} | null;
-  const list = typeof tensor?.arraySync === 'function' ? tensor.arraySync() : data;
+  const list = fromTensor(where, name, data);
   if (!isList(list) || list.length === 0) refuse(where, name, 'a non-empty array', list);
   return Array.from(list);
 }
@@ -44,8 +58,8 @@ export function readColumn(where: string, name: string, data: Data, rows?: numbe
 }
 
 export function checkAllNonNegative(where: string, name: string, values: number[]): number[] {
-  const negative = values.find((value) => value < 0);
-  if (negative !== undefined) refuse(where, `every value of ${name}`, '≥ 0', negative);
+  const row = values.findIndex((value) => value < 0);
+  if (row >= 0) throw new Error(`${where}: ${name} must be ≥ 0, got ${values[row]} in row ${row}.`);
   return values;
 }
 

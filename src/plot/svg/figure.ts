@@ -1,13 +1,15 @@
 import {numberCheck} from '../../core/options';
+import type {WarningOptions} from '../../core/warnings';
 import {makeAxis, type AxisSpec} from './axis';
 import {readText} from '../input/data';
+import {runsOf} from '../text/label';
 import {flowLegend, type Entry} from './legend';
 import {BOTTOM_MARGIN, leftMargin, Panel} from './panel';
 import {FONT, TITLE_SIZE} from './style';
 import {element, escapeXml} from './element';
-import {runsOf, text} from './text';
+import {text} from './text';
 
-export interface FigureOptions {
+export interface FigureOptions extends WarningOptions {
   /** Drawn above the figure. */
   title?: string;
   /** Of the whole figure, in pixels. By default it follows from the number of panels. */
@@ -15,7 +17,7 @@ export interface FigureOptions {
   height?: number;
 }
 
-export const FIGURE_OPTIONS = ['title', 'width', 'height'];
+export const FIGURE_OPTIONS = ['title', 'width', 'height', 'onWarning'];
 export const RIGHT_MARGIN = 16;
 
 /** One panel of a figure. */

@@ -1,5 +1,6 @@
 import {max} from 'd3-array';
 import simplify from 'simplify-js';
+import {clamp, type Range} from '../range';
 import type {Axis} from './axis';
 import {INK, LABEL_SIZE, TICK_SIZE} from './style';
 import {element, pathThrough, type Attributes, type XY} from './element';
@@ -16,6 +17,8 @@ const TICK_LENGTH = 4;
 const GAP = 5;
 /** Vertices that bend a path by less than this many pixels are dropped, to keep files small. */
 const TOLERANCE = 0.04;
+/** Renderers fail on coordinates that lie absurdly far outside the panel. */
+const DRAWABLE: Range = [-1e5, 1e5];
 /** The room that tick labels and the axis label take under a panel. */
 export const BOTTOM_MARGIN = 46;
 
@@ -33,13 +36,29 @@ export class Panel {
     readonly y: Axis,
   ) {}
 
+  private toPixels([x, y]: XY) {
+    return {x: clamp(this.x.scale(x), DRAWABLE), y: clamp(this.y.scale(y), DRAWABLE)};
+  }
+
   private trace(points: readonly XY[]): string {
-    const pixels = points.map(([x, y]) => ({x: this.x.scale(x), y: this.y.scale(y)}));
+    const pixels = points.map((point) => this.toPixels(point));
     return pathThrough(simplify(pixels, TOLERANCE).map(({x, y}) => [x, y]));
   }
 
   line(points: readonly XY[], style: Attributes): string {
     return element('path', {d: this.trace(points), ...style});
+  }
+
+  /** A line, or a dot where there is only one point to join. */
+  curve(points: readonly XY[], style: Attributes): string {
+    return points.length > 1
+      ? this.line(points, style)
+      : this.dots(points, 2.5, {fill: style.stroke});
+  }
+
+  /** The area between two lines that run the same way. */
+  between(upper: readonly XY[], lower: readonly XY[], style: Attributes): string {
+    return this.shape([[...upper, ...lower.toReversed()]], style);
   }
 
   /** Closed rings; one inside another is a hole. */
@@ -49,8 +68,10 @@ export class Panel {
   }
 
   dots(points: readonly XY[], radius: number, style: Attributes): string {
-    const dot = ([x, y]: XY) =>
-      element('circle', {cx: this.x.scale(x), cy: this.y.scale(y), r: radius});
+    const dot = (point: XY) => {
+      const {x, y} = this.toPixels(point);
+      return element('circle', {cx: x, cy: y, r: radius});
+    };
     return element('g', style, points.map(dot).join(''));
   }
 

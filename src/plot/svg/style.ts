@@ -31,6 +31,13 @@ export const fill = (color: string, opacity: number): Attributes => ({
   'fill-opacity': opacity,
 });
 
+export const HISTOGRAM = {...fill(PALETTE[0], 0.1), ...stroke(PALETTE[0])};
+
+/** Band `index` of `count` nested ones: opaque, so that it matches its legend, and darker inwards. */
+export function shade(index: number, count: number): Attributes {
+  return {fill: `hsl(203, 58%, ${Math.round(91 - (25 * (index + 1)) / (count + 1))}%)`};
+}
+
 /** The user's colour, or the palette's `index`th. */
 export function readColor(where: string, color: unknown, index: number): string {
   if (color === undefined) return PALETTE[index % PALETTE.length];

@@ -1,26 +1,11 @@
 import {sum} from 'd3-array';
+import {runsOf, type Run} from '../text/label';
 import {INK} from './style';
 import {element, escapeXml} from './element';
-
-/** A part of a label: on the line, or in `_{...}` or `^{...}`. */
-export interface Run {
-  text: string;
-  script: '' | '_' | '^';
-}
 
 const SCRIPT_SCALE = 0.72;
 /** In font sizes, downwards. */
 const BASELINES = {'': 0, _: 0.24, '^': -0.38};
-
-export function runsOf(label: string): Run[] {
-  return label
-    .split(/([_^]\{[^{}]*\})/)
-    .map((part, i): Run => {
-      if (i % 2 === 0) return {text: part, script: ''};
-      return {text: part.slice(2, -1), script: part[0] as Run['script']};
-    })
-    .filter((run) => run.text !== '');
-}
 
 /** In font sizes. Without a DOM there is nothing to measure with, so this follows Helvetica. */
 function advance(character: string): number {

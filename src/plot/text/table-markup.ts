@@ -1,7 +1,8 @@
 import {escapeXml} from '../svg/element';
-import {runsOf} from '../svg/text';
+import {runsOf, splitMath, textRuns} from './label';
+import {SYMBOLS} from './symbols';
 
-/** How a table is written. Its cells are labels: text with `_{...}` and `^{...}`. */
+/** How a table is written. Its cells are labels, with their markup. */
 export interface Markup {
   /** A value with the distances to the ends of its interval. */
   interval(mean: string, above: string, below: string): string;
@@ -15,7 +16,11 @@ function toMarkdown(label: string): string {
     const safe = escapeXml(text).replace(/[\\`*_[\]|~$]/g, '\\$&');
     return script ? `<${TAGS[script]}>${safe}</${TAGS[script]}>` : safe;
   });
-  return runs.join('');
+  // Before a space, the sign of a limit cannot begin a tag.
+  return runs
+    .join('')
+    .replace(/^&lt; /, '< ')
+    .replace(/^&gt; /, '> ');
 }
 
 export const markdown: Markup = {
@@ -29,28 +34,34 @@ export const markdown: Markup = {
   },
 };
 
-// pdfLaTeX cannot set these from Unicode.
-const NAMES =
-  'αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ' +
-  'ρrho σsigma τtau υupsilon φphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ' +
-  'ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega ℓell ×times ±pm ⊙odot \\backslash ~sim |vert';
-const SYMBOLS = new Map([
-  ...NAMES.split(' ').map((entry) => [entry[0], `\\${entry.slice(1)} `] as const),
+const ESCAPES = new Map([
+  ...[...SYMBOLS].map(([character, command]) => [character, `\\${command} `] as const),
   ...[...'#$%&_{} '].map((mark) => [mark, `\\${mark}`] as const),
-  ['^', '\\hat{}'],
-  ['−', '-'],
-  ['-', '\\mbox{-}'],
+  ...Object.entries({'^': '\\hat{}', '−': '-', '-': '\\mbox{-}', '–': '\\mbox{--}'}),
+  ...Object.entries({'√': '\\surd ', '°': '{}^{\\circ}', µ: '\\mu '}),
 ]);
 
-/** Math mode, with words upright. */
-function toLatex(label: string): string {
-  const runs = runsOf(label.replace(/\s+/g, ' ')).map(({text, script}) => {
-    const safe = text.replace(/[\p{sc=Latin}]{2,}|./gu, (piece) =>
-      /^\p{L}{2}/u.test(piece) ? `\\textrm{${piece}}` : (SYMBOLS.get(piece) ?? piece),
+/** Unicode's own scripts, such as ² and ₁, in the markup of labels. */
+function markScripts(text: string): string {
+  const mark = (script: string) => (digits: string) => `${script}{${digits.normalize('NFKC')}}`;
+  return text.replace(/[⁰¹²³⁴-⁻]+/g, mark('^')).replace(/[₀-₋]+/g, mark('_'));
+}
+
+/** Text in math mode, with words and accented letters upright. */
+function textToLatex(label: string): string {
+  const runs = textRuns(markScripts(label)).map(({text, script}) => {
+    const safe = text.replace(/(\p{sc=Latin}{2,}|(?![a-zA-Z])\p{sc=Latin})|./gu, (piece, word) =>
+      word ? `\\textrm{${word}}` : (ESCAPES.get(piece) ?? piece),
     );
     return script ? `${script}{${safe}}` : safe;
   });
-  return label && `$${runs.join('')}$`;
+  return runs.join('');
+}
+
+function toLatex(label: string): string {
+  return splitMath(label.replace(/\s+/g, ' '))
+    .map((part, i) => part && `$${i % 2 === 0 ? textToLatex(part) : part}$`)
+    .join('');
 }
 
 export const latex: Markup = {

@@ -1,0 +1,68 @@
+import {SYMBOLS} from './symbols';
+
+// A label is text in which `_{...}` and `^{...}` make scripts, and `$...$` holds LaTeX.
+
+/** A part of a label: on the line, or in a subscript or superscript. */
+export interface Run {
+  text: string;
+  script: '' | '_' | '^';
+}
+
+/** Dollar signs with no space inside them, and placed as they would not be in a price. */
+const MATH = /(?:(?<!\p{L})|(?=\$[_^\\]))\$([^\s$](?:[^$]*[^\s$])?)\$(?!\d)/u;
+const TOKEN = /\\[a-zA-Z]+\s*|\\.|./gsu;
+/** Fonts and sizes, which a figure does without. */
+const IGNORED = /^(math\w+|text\w*|operatorname|mbox|boldsymbol|rm|bf|it|cal|left|right|!)$/;
+const ACCENTS = {hat: '\u0302', tilde: '\u0303', bar: '\u0304', dot: '\u0307'};
+const CHARACTERS = new Map([...SYMBOLS].map(([character, command]) => [command, character]));
+
+/** Text and LaTeX in turn, beginning with text. */
+export const splitMath = (label: string) => label.split(MATH);
+
+export function textRuns(text: string): Run[] {
+  return text
+    .split(/([_^]\{[^{}]*\})/)
+    .map((part, i): Run => {
+      if (i % 2 === 0) return {text: part, script: ''};
+      return {text: part.slice(2, -1), script: part[0] as Run['script']};
+    })
+    .filter((run) => run.text !== '');
+}
+
+/** The LaTeX that is usual in labels, as Unicode. Any other command shows as its name. */
+function mathRuns(source: string): Run[] {
+  const tokens = (source.match(TOKEN) ?? []).reverse();
+  /** Takes one symbol or group, with its arguments. */
+  function take(script: Run['script']): Run[] {
+    const token = tokens.pop() ?? '';
+    const run = (text: string) => ({text, script});
+    if (token === '_' || token === '^') return take(script || token);
+    if (token === '{') {
+      const runs: Run[] = [];
+      while (tokens.length > 0 && tokens.at(-1) !== '}') runs.push(...take(script));
+      tokens.pop();
+      return runs;
+    }
+    if (token[0] !== '\\') return [run({'-': '−', '~': ' '}[token] ?? token)];
+    const name = token.slice(1).trim();
+    if (IGNORED.test(name)) return tokens.at(-1) === '{' ? take(script) : [];
+    if (name === 'frac') return [...take(script), run('/'), ...take(script)];
+    if (Object.hasOwn(ACCENTS, name)) return [...take(script), run(ACCENTS[name as 'hat'])];
+    if (/^([,;:]|q?quad|)$/.test(name)) return [run(' ')];
+    const character = CHARACTERS.get(name.replace(/^var/, '').replace(/^([lg])eq$/, '$1e'));
+    return [run(character ?? token.slice(1))];
+  }
+  const runs: Run[] = [];
+  while (tokens.length > 0) {
+    for (const run of take('')) {
+      const last = runs.at(-1);
+      if (last?.script === run.script) last.text += run.text;
+      else runs.push(run);
+    }
+  }
+  return runs;
+}
+
+export function runsOf(label: string): Run[] {
+  return splitMath(label).flatMap((part, i) => (i % 2 === 0 ? textRuns(part) : mathRuns(part)));
+}
