@@ -58,10 +58,24 @@ function textToLatex(label: string): string {
   return runs.join('');
 }
 
-function toLatex(label: string): string {
+/** The label's parts, each as the inside of a LaTeX formula. */
+function formulasOf(label: string): string[] {
   return splitMath(label.replace(/\s+/g, ' '))
-    .map((part, i) => part && `$${i % 2 === 0 ? textToLatex(part) : part}$`)
+    .map((part, i) => (i % 2 === 0 ? textToLatex(part) : part))
+    .filter(Boolean);
+}
+
+const toLatex = (label: string) =>
+  formulasOf(label)
+    .map((formula) => `$${formula}$`)
     .join('');
+
+/** The inside of one formula, in the part of LaTeX that matplotlib also knows. */
+export function toMath(label: string): string {
+  return formulasOf(label)
+    .join(' ')
+    .replace(/\\(textrm|mbox)\b/g, '\\mathrm')
+    .trim();
 }
 
 export const latex: Markup = {
@@ -69,6 +83,7 @@ export const latex: Markup = {
   table(rows) {
     const [head, ...body] = rows.map((row) => `${row.map(toLatex).join(' & ')} \\\\[3pt]`);
     const begin = `\\begin{tabular}{l${'c'.repeat(rows[0].length - 1)}}`;
-    return [begin, '\\hline', head, '\\hline', ...body, '\\hline', '\\end{tabular}\n'].join('\n');
+    const rule = '\\hline\\noalign{\\smallskip}';
+    return [begin, rule, head, rule, ...body, '\\hline', '\\end{tabular}\n'].join('\n');
   },
 };

@@ -1,0 +1,201 @@
+import {existsSync, readdirSync} from 'node:fs';
+import {readFile} from 'node:fs/promises';
+import {basename, dirname, join} from 'node:path';
+import {checkOptions, checkRate} from '../core/options';
+import {readParameterInfo, type Bound} from '../core/parameters';
+import type {WarningOptions} from '../core/warnings';
+import {toMath} from '../plot/text/table-markup';
+import {checkRoot, formatRows, numberedFiles, readChains, writeChains} from './chain-files';
+import type {ChainInput} from './chain-files';
+import {explained} from './failure';
+
+// A GetDist chain has a row for each draw: its weight, −ln p, and the parameters. root.paramnames
+// gives their names and LaTeX labels, and root.ranges their bounds.
+
+/** The chains of a GetDist root, pooled. The plots and tables take it as it is. */
+export interface GetDistChains {
+  /** [count][D] */
+  samples: number[][];
+  weights: number[];
+  logDensity: number[];
+  /** [D], if the files give them. */
+  names?: string[];
+  labels?: string[];
+  bounds?: Bound[];
+  periodic?: boolean[];
+  /** [count], if `saveGetDist` wrote them. */
+  divergent?: boolean[];
+  energy?: number[];
+}
+
+/** root.txt, CosmoMC's root_1.txt and Cobaya's root.1.txt. */
+const CHAIN = /^([._]\d+)?\.txt$/;
+const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+
+/** The files beside `root` whose names are its own followed by `suffix`, in numerical order. */
+function filesOf(root: string, suffix: RegExp): string[] {
+  const name = basename(root);
+  if (!existsSync(dirname(root))) return [];
+  return readdirSync(dirname(root))
+    .filter((file) => file.startsWith(name) && suffix.test(file.slice(name.length)))
+    .sort((a, b) => a.localeCompare(b, 'en', {numeric: true}))
+    .map((file) => join(dirname(root), file));
+}
+
+/**
+ * Writes draws for GetDist: `root_1.txt` and so on, one for each chain, with `root.paramnames` and
+ * `root.ranges`. Each draw's divergence flag and energy, where known, are derived parameters.
+ *
+ * @returns the paths of the files.
+ */
+export async function saveGetDist(
+  posterior: ChainInput,
+  root: string,
+  options: WarningOptions = {},
+): Promise<string[]> {
+  const where = 'saveGetDist';
+  checkRoot(where, root);
+  const {source, chains, identifiers} = await readChains(where, posterior, options);
+  const earlier = numberedFiles(root, '.txt');
+  const other = filesOf(root, CHAIN).find((path) => !earlier.includes(path));
+  if (other) {
+    throw new Error(
+      `${where}: GetDist would take ${other} for a chain. Move it, or use another root.`,
+    );
+  }
+  const names = identifiers ?? chains[0].parameters.map((_, i) => `theta${i + 1}`);
+  const labels = source.labels ?? source.names ?? names.map((_, i) => `θ_{${i + 1}}`);
+  const paramnames = [
+    ...names.map((name, i) => `${name}\t${toMath(labels[i])}\n`),
+    ...Object.keys(chains[0].statistics).map((name) => `${name}*\t${toMath(name.slice(0, -2))}\n`),
+  ];
+  const ranges = names.map((name, i) => {
+    const [low, high] = source.bounds?.[i] ?? [];
+    return `${name} ${low ?? 'N'} ${high ?? 'N'}${source.periodic?.[i] ? ' periodic' : ''}\n`;
+  });
+  const files = chains.map(({parameters, weights, logDensity, statistics}) => {
+    const first = [
+      weights ?? parameters[0].map(() => 1),
+      parameters[0].map((_, n) => -(logDensity?.[n] ?? 0)),
+    ];
+    const columns = [...first, ...parameters, ...Object.values(statistics)];
+    return formatRows([], columns, ' ');
+  });
+  const descriptions = {'.ranges': ranges.join(''), '.paramnames': paramnames.join('')};
+  return writeChains(where, root, '.txt', files, descriptions);
+}
+
+/** A line that is not blank, split at white space. */
+interface Line {
+  place: string;
+  words: string[];
+  /** The words after a #. */
+  comment: string[];
+}
+
+async function readLines(path?: string): Promise<Line[]> {
+  if (path === undefined) return [];
+  const lines = (await readFile(path, 'utf8')).split(/\r\n?|\n/).map((line, n) => {
+    const [words, comment = []] = line.split(/(?<!\\)#/).map((part) => part.match(/\S+/g) ?? []);
+    return {place: `line ${n + 1} of ${basename(path)}`, words, comment};
+  });
+  return lines.filter(({words, comment}) => words.length + comment.length > 0);
+}
+
+const hasWords = ({words}: Line) => words.length > 0;
+
+function toNumber(word: string | undefined, {place}: Line): number {
+  if (NUMBER.test(word ?? '') && Number.isFinite(Number(word))) return Number(word);
+  throw new Error(`${place} has '${word?.slice(0, 40) ?? ''}' where a finite number must be.`);
+}
+
+/** The names in root.paramnames, or else those in the comment that heads a chain of Cobaya's. */
+function describeColumns(paramnames: Line[], [first]: Line[]) {
+  if (paramnames.length === 0) {
+    return first?.comment[0] === 'weight' ? {names: first.comment.slice(2)} : {};
+  }
+  const names = paramnames.map(({words}) => words[0].replace(/\*$/, ''));
+  const labels = paramnames.map(({words}, i) =>
+    words.length > 1 ? `$${words.slice(1).join(' ').replaceAll('$', '')}$` : names[i],
+  );
+  return {names, labels};
+}
+
+function readRanges(lines: Line[], names: string[]) {
+  const entries = names.map((name) => lines.find(({words}) => words[0] === name));
+  const bounds = entries.map((line): Bound => {
+    if (!line) return null;
+    const isOpen = (word: string) => /^(N|None|[-+]?inf)$/i.test(word);
+    const end = (word: string) => (isOpen(word) ? null : toNumber(word, line));
+    const [low, high] = [end(line.words[1]), end(line.words[2])];
+    // A fixed parameter has two equal bounds.
+    return low === high ? null : [low, high];
+  });
+  return {
+    bounds,
+    periodic: entries.map((line) => /^(periodic|t|true)$/i.test(line?.words[3] ?? '')),
+  };
+}
+
+async function readGetDist(root: string, burnIn: number): Promise<GetDistChains> {
+  const paths = filesOf(root, CHAIN);
+  if (paths.length === 0) {
+    const name = basename(root);
+    throw new Error(`there is no ${name}.txt or ${name}_1.txt. Give the path without that ending.`);
+  }
+  const beside = async (ending: RegExp) =>
+    (await readLines(filesOf(root, ending)[0])).filter(hasWords);
+  const chains = await Promise.all(paths.map(readLines));
+  const {names, labels} = describeColumns(await beside(/^\.paramnames$/), chains[0]);
+  const width = names ? names.length + 2 : (chains.flat().find(hasWords)?.words.length ?? 0);
+  const rows = chains.flatMap((lines) => {
+    const draws = lines.filter(hasWords).map((line) => {
+      if (line.words.length !== width || width < 3) {
+        throw new Error(
+          `${line.place} has ${line.words.length} columns, not ${Math.max(width, 3)}: a weight, ` +
+            '−ln p and one for each parameter, with spaces between them.',
+        );
+      }
+      return line.words.map((word) => toNumber(word, line));
+    });
+    return draws.slice(Math.round(burnIn * draws.length));
+  });
+  if (rows.length === 0) throw new Error('the chains hold no draws.');
+
+  const column = (i: number) => rows.map((row) => row[i]);
+  const statistic = (name: string) => names?.includes(name) && column(names.indexOf(name) + 2);
+  const [divergent, energy] = [statistic('divergent__'), statistic('energy__')];
+  const parametersOf = <T>(list: T[]) =>
+    list.filter((_, i) => !/^(divergent|energy)__$/.test(names?.[i] ?? ''));
+  const info = names && {
+    names: parametersOf(names),
+    ...readRanges(await beside(/^\.ranges$/), parametersOf(names)),
+  };
+  if (info) readParameterInfo('in its .paramnames or .ranges', info, info.names.length);
+  return {
+    samples: rows.map((row) => parametersOf(row.slice(2))),
+    weights: column(0),
+    logDensity: column(1).map((value) => 0 - value),
+    ...info,
+    ...(labels && {labels: parametersOf(labels)}),
+    ...(divergent && {divergent: divergent.map(Boolean)}),
+    ...(energy && {energy}),
+  };
+}
+
+/**
+ * Reads GetDist chains, as CosmoMC, Cobaya and `saveGetDist` write them, for plots and tables.
+ *
+ * @param root is the path without `_1.txt`, such as 'chains/run'.
+ * @param options `burnIn` is the share of rows to drop from the start of each chain. Default: 0.
+ */
+export async function loadGetDist(
+  root: string,
+  options: {burnIn?: number} = {},
+): Promise<GetDistChains> {
+  const where = 'loadGetDist';
+  checkRoot(where, root);
+  checkOptions(where, options, ['burnIn']);
+  const burnIn = checkRate(where, 'burnIn', options.burnIn ?? 0);
+  return explained(`${where}: cannot load ${root}`, () => readGetDist(root, burnIn));
+}

@@ -1,0 +1,126 @@
+import {mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {nuts} from 'tfjs-bayes/inference';
+import {marginalIntervals, trianglePlot} from 'tfjs-bayes/plot';
+import {loadGetDist, saveGetDist} from '../../src/node/getdist';
+import {saveStanCsv} from '../../src/node/stan-csv';
+import {correlated} from '../inference/targets';
+import {expectClose} from '../support/close';
+
+// In chains/, GetDist 1.7.7 wrote sample.*. It has read written.* and written_*.txt, and ArviZ 0.23.4
+// has read written_*.csv, each finding the numbers of RESULT.
+const FIXTURES = join(__dirname, 'chains');
+const RESULT = {
+  names: ['omega_b', 'phase'],
+  labels: ['$\\Omega_b h^2$', 'φ_{0}'],
+  bounds: [
+    [0, null],
+    [0, 360],
+  ],
+  periodic: [false, true],
+  samples: [1, 2].map((k) => [1, 2, 3].map((n) => [(k * n) / 1e8, 350 + k * n])),
+  logDensity: [1, 2].map((k) => [-1.5, -2, k]),
+  divergent: [1, 2].map((k) => [1, 2, 3].map((n) => n === k)),
+  energy: [1, 2].map((k) => [2.5, 3, k + 0.25]),
+};
+const quiet = {onWarning() {}};
+
+let folder, root;
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), 'chain files '));
+  root = join(folder, 'written');
+});
+afterEach(() => rmSync(folder, {recursive: true}));
+
+const write = (files) =>
+  Object.entries(files).forEach(([ending, text]) => writeFileSync(root + ending, text));
+
+test('the files are those that GetDist and ArviZ were seen to read', async () => {
+  const paths = [...(await saveGetDist(RESULT, root)), ...(await saveStanCsv(RESULT, root))];
+  expect(paths).toHaveLength(6);
+  for (const path of paths) {
+    expect(readFileSync(path, 'utf8')).toBe(readFileSync(path.replace(folder, FIXTURES), 'utf8'));
+  }
+});
+
+test("GetDist's own files give its means, names, labels and ranges", async () => {
+  const chains = await loadGetDist(join(FIXTURES, 'sample'));
+  expect(chains).toMatchObject({
+    names: ['omegab', 'r', 'phi', 'H0'],
+    labels: ['$\\Omega_b h^2$', '$r$', '$\\phi$', '$H_0$'],
+    bounds: [null, [0, null], [0, 6.283185], null],
+    periodic: [false, false, true, false],
+  });
+  const [intervals] = marginalIntervals(chains, {parameters: ['omegab', 'r', 'H0'], ...quiet});
+  const means = intervals.map(({mean}) => mean);
+  expectClose(means, [0.0224102775, 0.0109284014, 66.5706692], {absolute: 0, relative: 1e-8});
+  expect(trianglePlot(chains, quiet)).toContain('Ω');
+});
+
+test('a run of nuts comes back with every digit', async () => {
+  const options = {initial: [0, 0], names: ['a', 'b'], warmup: 20, samples: 10, seed: 1, ...quiet};
+  const result = await nuts(correlated(0.5, [0, 0], [1e-9, 3e5]), options);
+  await saveGetDist(result, root);
+  const loaded = await loadGetDist(root);
+  for (const key of ['samples', 'logDensity', 'divergent', 'energy']) {
+    expect(loaded[key]).toEqual(result[key].flat());
+  }
+  const late = await loadGetDist(root, {burnIn: 0.3});
+  expect(late.samples).toEqual(result.samples.flatMap((chain) => chain.slice(3)));
+});
+
+test('weights are kept by GetDist and refused by Stan CSV', async () => {
+  const weighted = {samples: [1, 2], weights: [3, 0.5]};
+  await expect(saveStanCsv(weighted, root)).rejects.toThrow(/cannot hold weights/);
+  expect(readdirSync(folder)).toEqual([]);
+  await saveGetDist(weighted, root);
+  expect(await loadGetDist(root)).toMatchObject({weights: [3, 0.5], names: ['theta1']});
+});
+
+test('a save replaces all earlier chains, and no other file', async () => {
+  write({'_2024.csv': 'mine', '2_1.txt': 'another run'});
+  for (const save of [saveGetDist, saveStanCsv]) {
+    await save(RESULT, root);
+    await save([[1], [2]], root);
+  }
+  expect(readdirSync(folder).map((name) => name.slice(7))).toEqual(
+    ['.paramnames', '.ranges', '2_1.txt', '_1.csv', '_1.txt', '_2024.csv'].sort(),
+  );
+  write({'.txt': 'notes'});
+  await expect(saveGetDist(RESULT, root)).rejects.toThrow(/would take .*written.txt for a chain/);
+  expect(readFileSync(`${root}_1.txt`, 'utf8')).toBe('1 0 1\n1 0 2\n');
+});
+
+test('names that would break the format are made plain, with a warning', async () => {
+  const onWarning = jest.fn();
+  const [path] = await saveStanCsv({samples: [[1, 2]], names: ['=a,b\nc', 'lp__']}, root, {
+    onWarning,
+  });
+  expect(readFileSync(path, 'utf8')).toMatch(/\na_b_c,lp\n1,2\n$/);
+  expect(onWarning.mock.calls).toEqual([[expect.stringContaining("'lp__' as lp")]]);
+  const twins = {samples: [[1, 2]], names: ['a b', 'a-b']};
+  await expect(saveStanCsv(twins, root)).rejects.toThrow(/names must be different/);
+});
+
+test("Cobaya's chains take their names from the header, in numerical order", async () => {
+  const chain = (value) => `\ufeff#  weight  minuslogpost  H0\r\n\r\n  2\t1.5E+01  ${value}\r\n`;
+  write({'.10.txt': chain(70), '.2.txt': chain(67)});
+  expect(await loadGetDist(root)).toMatchObject({
+    names: ['H0'],
+    samples: [[67], [70]],
+    logDensity: [-15, -15],
+  });
+});
+
+test.each([
+  [{}, /there is no written.txt or written_1.txt/],
+  [{'.txt': '# nothing yet\n'}, /hold no draws/],
+  [{'.txt': '1 0 5 6\n1 0 5'}, /line 2 of written.txt has 3 columns, not 4/],
+  [{'.txt': '1 0 5,5\n'}, /line 1 of written.txt has '5,5' where a finite number must be/],
+  [{'.txt': '1 0 5\n', '.paramnames': 'a\nb\n'}, /has 3 columns, not 4/],
+  [{'.txt': '1 0 5\n', '.paramnames': 'a', '.ranges': 'a 0'}, /line 1 of written.ranges/],
+])('%j is refused', (files, message) => {
+  write(files);
+  return expect(loadGetDist(root)).rejects.toThrow(message);
+});
