@@ -9,6 +9,7 @@ import type {Plan} from './plan/plan';
 import type {Inputs} from './read/inputs';
 import {targetShape, type Member} from './read/members';
 import type {Request} from './read/request';
+import {FixedRows, warnIfFixed} from './reduce/fixed-rows';
 import type {Reducer, Reduction} from './reduce/reducer';
 
 /** Results are plain arrays, and JavaScript's heap holds about this much. */
@@ -46,7 +47,7 @@ export async function runPrediction<Result>(
   const takesClosedForm = (member: Member) =>
     !atMean && (closedForm === 'moments' || (closedForm === 'gaussian' && !member.head));
 
-  async function reduceBatch(plans: Plan[], xs: Rows[]): Promise<Result> {
+  async function reduceBatch(plans: Plan[], xs: Rows[], fixedRows?: FixedRows): Promise<Result> {
     const [rows] = xs[0].shape;
     // A model may leave axes open, so the shape of the targets is known only once it has run.
     const start = (shape: number[]) => {
@@ -55,7 +56,8 @@ export async function runPrediction<Result>(
         [inputs.rows ?? rowsBefore + rows, ...shape],
         reduction.rowBytes?.(shape) ?? 0,
       );
-      return reduction.start([rows, ...shape], rowsBefore);
+      const reducer = reduction.start([rows, ...shape], rowsBefore);
+      return fixedRows?.watch(reducer, rows, rowsBefore) ?? reducer;
     };
     let reducer!: Reducer<Result>;
     for (const [index, member] of members.entries()) {
@@ -82,10 +84,13 @@ export async function runPrediction<Result>(
   const results: Result[] = [];
   const plans = keepTensors(() => plansOf(request));
   try {
+    const isFixed = warnIfFixed(request, plans.value, reporter.warn);
+    const fixedRows = isFixed || atMean || request.draws === 1 ? undefined : new FixedRows(request);
     for await (const xs of inputs.batches) {
-      results.push(await reduceBatch(plans.value, xs));
+      results.push(await reduceBatch(plans.value, xs, fixedRows));
       rowsBefore += xs[0].shape[0];
     }
+    fixedRows?.warn();
   } finally {
     tf.dispose(plans.tensors);
   }
