@@ -1,0 +1,59 @@
+import {nest, nestedBytes} from '../core/nested';
+import type {PredictOptions} from './predict';
+import {readInputs, type PredictionData} from './read/inputs';
+import {readRegression} from './read/noise';
+import {momentsReducer, type RunningMoments} from './reduce/moments';
+import {joinBatches} from './reduce/reducer';
+import {runPrediction} from './run';
+import type {Models} from './weight-posterior';
+
+/**
+ * The predictive moments of each target alone. Every field has the shape of the targets.
+ *
+ * @typeParam Targets is `number[][][][]`, for instance, when there are targets for each pixel.
+ */
+export interface ElementPrediction<Targets = number[][]> {
+  mean: Targets;
+  std: Targets;
+  /** Noise in the data, which more training rows would not remove. */
+  aleatoricStd: Targets;
+  /** Doubt about the weights. */
+  epistemicStd: Targets;
+}
+
+function toElements({
+  shape,
+  mean,
+  aleatoric,
+  epistemic,
+}: RunningMoments): ElementPrediction<unknown[]> {
+  const stdOf = (variances: Float64Array) => nest(variances.map(Math.sqrt), shape);
+  return {
+    mean: nest(mean, shape),
+    std: stdOf(aleatoric.map((variance, at) => variance + epistemic[at])),
+    aleatoricStd: stdOf(aleatoric),
+    epistemicStd: stdOf(epistemic),
+  };
+}
+
+/**
+ * `predict` without the covariances, for targets of any shape: a value for each pixel, a forecast for
+ * each step, or a row of thousands. Memory is linear in the output, and does not grow with `samples`.
+ *
+ * @example
+ * const {mean, std} = await bayes.predictElements<number[][][][]>(unet, images, {seed: 1});
+ */
+export async function predictElements<Targets = number[][]>(
+  models: Models,
+  x: PredictionData,
+  options: PredictOptions = {},
+): Promise<ElementPrediction<Targets>> {
+  const request = readRegression('predictElements', models, options, ['method']);
+  const batches = await runPrediction(request, await readInputs(request, x), {
+    closedForm: 'moments',
+    rowBytes: (shape) => 4 * nestedBytes(shape),
+    start: (shape, rowsBefore) =>
+      momentsReducer(request, {shape, rowsBefore, keepsCovariance: false}, toElements),
+  });
+  return joinBatches(batches) as ElementPrediction<Targets>;
+}
