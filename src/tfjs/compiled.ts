@@ -1,7 +1,12 @@
 // What tf.js keeps private about a compiled model.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
+import type {Layer} from './layer-parts';
 import {checkModel} from './model/check-model';
+import {layersOf} from './model/walk';
+
+/** The user's model, by the compiled one. */
+const owners = new WeakMap<tfl.LayersModel, tfl.LayersModel>();
 
 /** The model that holds the losses: a Sequential compiles another one that it builds inside. */
 export function compiledModel(where: string, model: tfl.LayersModel): tfl.LayersModel {
@@ -16,6 +21,7 @@ export function compiledModel(where: string, model: tfl.LayersModel): tfl.Layers
         'gaussianNll, so call model.compile({optimizer, loss}) after loading.',
     );
   }
+  if (compiled !== model) owners.set(compiled, model);
   return compiled;
 }
 
@@ -23,8 +29,25 @@ export function compiledModel(where: string, model: tfl.LayersModel): tfl.Layers
 export const variableOf = (weight: tfl.LayerVariable): tf.Variable => weight['val'];
 
 /** The variables that were trainable at `compile`, in the order of the optimizer's state. */
-export function trainedVariables(compiled: tfl.LayersModel): tf.Variable[] {
+export function optimizerVariables(compiled: tfl.LayersModel): tf.Variable[] {
   return (compiled['collectedTrainableWeights'] as tfl.LayerVariable[]).map(variableOf);
+}
+
+/**
+ * The layers with weights that are frozen, themselves or as part of a frozen model. The user's model is
+ * asked, since a Sequential opens up a model that comes first in it, and loses its `trainable: false`.
+ */
+export function frozenLayers(compiled: tfl.LayersModel): Layer[] {
+  const all = layersOf(owners.get(compiled) ?? compiled);
+  return [...new Set(all.flatMap((layer) => (layer.trainable ? [] : layersOf(layer))))].filter(
+    (layer) => !(layer instanceof tfl.LayersModel) && layer.weights.length > 0,
+  );
+}
+
+/** Those of the optimizer's variables that are not frozen. */
+export function trainedVariables(compiled: tfl.LayersModel): tf.Variable[] {
+  const frozen = new Set(frozenLayers(compiled).flatMap(({weights}) => weights.map(variableOf)));
+  return optimizerVariables(compiled).filter((one) => one.trainable && !frozen.has(one));
 }
 
 /** 'loss' and the names of the metrics, made distinct as in the logs of `model.fit`. */
@@ -74,7 +97,7 @@ export function gradientsOf(
       return loss();
     } catch (error) {
       errors.push(error);
-      return tf.sum<tf.Scalar>(variables.filter(({trainable}) => trainable)[0]);
+      return tf.sum<tf.Scalar>(variables[0]);
     }
   };
   const {grads} = optimizer.computeGradients(guarded, variables);

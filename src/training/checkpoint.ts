@@ -1,6 +1,6 @@
 import * as tfl from '@tensorflow/tfjs-layers';
 import {formatShape} from '../core/data';
-import {isTraining, trainedVariables} from '../tfjs/compiled';
+import {isTraining, optimizerVariables} from '../tfjs/compiled';
 import {layersOf} from '../tfjs/model/walk';
 import * as optimizers from '../tfjs/optimizer/state';
 import {readLayerStates, writeLayerStates, type LayerStates} from './layer-state';
@@ -78,7 +78,7 @@ export function checkArchitecture(model: tfl.LayersModel, saved: string[]): void
 export function applyCheckpoint(compiled: tfl.LayersModel, saved: Checkpoint): void {
   const {optimizer} = compiled;
   if (isTraining(compiled)) throw new Error('the model is being trained.');
-  const variables = trainedVariables(compiled);
+  const variables = optimizerVariables(compiled);
   const mismatch = optimizers.optimizerMismatch(optimizer, variables, saved.optimizer);
   if (mismatch) throw new Error(`${mismatch}.`);
   restore(saved.weights);

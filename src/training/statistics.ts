@@ -6,7 +6,7 @@ import type {Warn} from '../core/warnings';
 import {headLayersOf, isHeadLayer, type HeadLayer} from '../layers/heads/find';
 import {Standardize} from '../layers/normalization/standardize';
 import {holding, stochasticLayersOf} from '../layers/stochastic';
-import {frozenLayers} from '../tfjs/frozen';
+import {frozenLayers} from '../tfjs/compiled';
 import {toTensor, type Rows} from '../tfjs/model/feeds';
 import {graphOf, type Graph} from '../tfjs/model/graph';
 import {masksOf, paddingIn, type Mask} from '../tfjs/model/padding';

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {klTermsOf} from '../layers/kl';
-import {gradientsOf, trainedVariables} from '../tfjs/compiled';
-import {frozenLayers, hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
+import {frozenLayers, gradientsOf, optimizerVariables, trainedVariables} from '../tfjs/compiled';
+import {hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
 import {addAll} from '../tfjs/mends/add-n';
 import type {Examples} from './data/examples';
 import {keepScores, type BatchScores} from './logs';
@@ -26,11 +26,12 @@ export function makeStep(
   clipNorm?: number,
 ): Step {
   const variables = trainedVariables(model);
-  if (!variables.some(({trainable}) => trainable)) {
+  if (variables.length === 0) {
     throw new Error(
       `${where}: the model has no trainable weights. Unfreeze some, and compile again.`,
     );
   }
+  const names = optimizerVariables(model).map(({name}) => name);
   const klTerms = klTermsOf(model);
   const frozen = frozenLayers(model).filter(hasMovingStatistics);
 
@@ -60,9 +61,7 @@ export function makeStep(
       return tf.tidy(() => {
         const found = gradientsOf(model.optimizer, variables, loss);
         const gradients = clipNorm ? clipByGlobalNorm(found, clipNorm) : found;
-        model.optimizer.applyGradients(
-          variables.map(({name}) => ({name, tensor: gradients[name]})),
-        );
+        model.optimizer.applyGradients(names.map((name) => ({name, tensor: gradients[name]})));
         return scores as BatchScores;
       });
     } catch (error) {
