@@ -1,8 +1,13 @@
+import {existsSync} from 'node:fs';
+import {join} from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
+import {loadCheckpoint, saveCheckpoint} from 'tfjs-bayes/node';
 import type {MapSet} from './dataset';
 import {buildNetwork, type NetworkOptions} from './networks';
-import {loadSnapshot, saveSnapshot, type History} from './snapshot';
+
+/** Each logged figure's value after each epoch. */
+export type History = Record<string, number[]>;
 
 export type OnProgress = (progress: bayes.Progress) => void;
 
@@ -21,10 +26,10 @@ export interface Recipe extends NetworkOptions {
 export interface Course {
   training: MapSet;
   validation?: MapSet;
-  /** A file that is written after each epoch, and from which a second call goes on. */
+  /** A folder that is written after each epoch, and from which a second call goes on. */
   checkpoint?: string;
   /** More figures for the history. */
-  measure?(model: tf.LayersModel): Record<string, number>;
+  measure?(model: tf.LayersModel): Promise<Record<string, number>>;
   onBatchEnd?(batch: number, logs?: tf.Logs): void;
   signal?: AbortSignal;
 }
@@ -41,39 +46,42 @@ export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: On
   const {stepsPerEpoch = Math.ceil(training.count / batchSize)} = recipe;
   const steps = epochs * stepsPerEpoch;
 
-  const compile = (model: tf.LayersModel) =>
-    model.compile({optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll});
-  const earlier = checkpoint ? await loadSnapshot(checkpoint, compile) : undefined;
-  const model = earlier?.model ?? buildNetwork({...recipe, steps});
-  if (!earlier) compile(model);
-  const history: History = earlier?.history ?? {};
-  const initialEpoch = history.loss?.length ?? 0;
-  const start = performance.now();
-  const seconds = () => (earlier?.seconds ?? 0) + (performance.now() - start) / 1000;
+  const model = buildNetwork({...recipe, steps});
+  model.compile({optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll});
+  const {initialEpoch, history: logged} =
+    checkpoint && existsSync(join(checkpoint, 'checkpoint.json'))
+      ? await loadCheckpoint(checkpoint, model)
+      : {initialEpoch: 0, history: {} as History};
+  const start = performance.now() / 1000 - (logged.seconds?.at(-1) ?? 0);
 
-  async function onEpochEnd(_: number, logs?: tf.Logs) {
-    for (const [name, value] of Object.entries({...logs, ...measure?.(model)}))
-      (history[name] ??= []).push(value);
-    if (checkpoint) await saveSnapshot(checkpoint, model, history, seconds());
+  async function onEpochEnd(epoch: number, logs: tf.Logs) {
+    // What is added to the logs is kept in the checkpoint.
+    Object.assign(logs, await measure?.(model), {seconds: performance.now() / 1000 - start});
+    for (const [name, value] of Object.entries(logs)) (logged[name] ??= []).push(value);
+    if (checkpoint && epoch + 1 < epochs) await saveCheckpoint(model, checkpoint);
   }
   const schedule = decaySteps
     ? bayes.callbacks.learningRateSchedule((step) => learningRate * 0.9 ** (step / decaySteps))
     : cosineDecay(learningRate, steps);
   const batches = () =>
     training.shuffled(batchSize, new bayes.Rng(seed, 'shuffle'), initialEpoch * stepsPerEpoch);
-  await bayes.fitDataset(model, batches, {
-    numExamples: training.count,
-    epochs,
-    initialEpoch,
-    batchesPerEpoch: stepsPerEpoch,
-    validationData: validation && (() => validation.batches(batchSize)),
-    callbacks: [schedule, {onEpochEnd, onBatchEnd}],
-    clipNorm: 100,
-    seed,
-    signal,
-    onProgress,
-  });
-  return {model, history, seconds: seconds()};
+  if (initialEpoch < epochs) {
+    await bayes.fitDataset(model, batches, {
+      numExamples: training.count,
+      epochs,
+      initialEpoch,
+      batchesPerEpoch: stepsPerEpoch,
+      validationData: validation && (() => validation.batches(batchSize)),
+      callbacks: [schedule, {onEpochEnd, onBatchEnd}],
+      clipNorm: 100,
+      seed,
+      signal,
+      onProgress,
+    });
+    if (checkpoint) await saveCheckpoint(model, checkpoint);
+  }
+  const {seconds, ...history} = logged;
+  return {model, history, seconds: seconds[epochs - 1]};
 }
 
 export function predictMaps(

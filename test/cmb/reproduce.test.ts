@@ -48,7 +48,11 @@ describe('the smoke preset', () => {
     const victim = start('parts', '--shard', '1/2');
     const exit = once(victim, 'exit');
     const runs = join(root, 'parts', 'runs');
-    const checkpoint = join(runs, `${idOf(cell('vgg', 'flipout'))}.checkpoint`, 'training');
+    const checkpoint = join(
+      runs,
+      `${idOf(cell('vgg', 'flipout'))}.checkpoint`,
+      'training/checkpoint.json',
+    );
     while (!fs.existsSync(checkpoint) && victim.exitCode === null) await setTimeout(2);
     victim.kill('SIGKILL');
     expect(await exit).toEqual([null, 'SIGKILL']);

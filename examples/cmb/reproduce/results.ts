@@ -1,6 +1,6 @@
 import {join} from 'node:path';
 import {readJson, writeFile} from '../checkpoint';
-import type {History} from '../snapshot';
+import type {History} from '../training';
 import type {evaluate} from './evaluate';
 import {idOf, type Run} from './plan';
 import type {Preset, PresetName} from './presets';

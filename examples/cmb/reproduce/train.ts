@@ -1,4 +1,5 @@
-import * as tf from '@tensorflow/tfjs';
+import type * as tf from '@tensorflow/tfjs';
+import {mean} from 'd3-array';
 import * as bayes from 'tfjs-bayes';
 import {inputSize, type Splits} from '../dataset';
 import {trainOnMaps, type Course, type OnProgress, type Recipe} from '../training';
@@ -26,15 +27,16 @@ export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
 }
 
 /** The mean σ of each layer's posterior, and that of its prior: sigma1, priorSigma1, and so on. */
-function measureScales(model: tf.LayersModel): Record<string, number> {
+async function measureScales(model: tf.LayersModel): Promise<Record<string, number>> {
   const means = (name: string, ending: string) =>
     model.weights
       .filter(({originalName}) => originalName.endsWith(ending))
-      .map((rho, i) => [
-        `${name}${i + 1}`,
-        tf.tidy(() => tf.mean(tf.softplus(rho.read())).dataSync()[0]),
-      ]);
-  return Object.fromEntries([...means('sigma', 'kernelRho'), ...means('priorSigma', 'priorRho')]);
+      .map(async (rho, i) => {
+        const values = await rho.read().data();
+        return [`${name}${i + 1}`, mean(values, (value) => Math.log1p(Math.exp(value)))];
+      });
+  const entries = [...means('sigma', 'kernelRho'), ...means('priorSigma', 'priorRho')];
+  return Object.fromEntries(await Promise.all(entries));
 }
 
 export function trainRun(
