@@ -1,17 +1,34 @@
 import util from 'node:util';
 import * as tf from '@tensorflow/tfjs-core';
-import {checkChoice} from '../core/options';
+import {checkChoice, checkOptions} from '../core/options';
+import {warner, type WarningOptions} from '../core/warnings';
 import {accelerate} from '../kernels';
+import {isUsingCuda} from '../tfjs/node-gpu';
 import {loadAddon} from './addon';
+import {registerWebGpu} from './webgpu';
 
-export type BackendName = 'tensorflow' | 'wasm' | 'cpu';
+export type BackendName = 'tensorflow' | 'wasm' | 'webgpu' | 'cpu';
 
-/** Fastest first. */
-const PACKAGES: Record<BackendName, string[]> = {
-  tensorflow: ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node'],
-  wasm: ['@tensorflow/tfjs-backend-wasm'],
-  cpu: ['@tensorflow/tfjs-backend-cpu'],
+/** One way to get a backend. */
+interface Source {
+  name: BackendName;
+  packages: string[];
+  /** By default, importing the first package. */
+  register?: () => Promise<void>;
+}
+
+const CUDA: Source = {name: 'tensorflow', packages: ['@tensorflow/tfjs-node-gpu']};
+const TFJS_NODE: Source = {name: 'tensorflow', packages: ['@tensorflow/tfjs-node']};
+const WASM: Source = {name: 'wasm', packages: ['@tensorflow/tfjs-backend-wasm']};
+const CPU: Source = {name: 'cpu', packages: ['@tensorflow/tfjs-backend-cpu']};
+const WEBGPU: Source = {
+  name: 'webgpu',
+  packages: ['@tensorflow/tfjs-backend-webgpu', 'webgpu'],
+  register: registerWebGpu,
 };
+const SOURCES = {tensorflow: [CUDA, TFJS_NODE], wasm: [WASM], webgpu: [WEBGPU], cpu: [CPU]};
+
+const adviceFor = ({packages}: Source) => `Run \`npm install ${packages.join(' ')}\`.`;
 
 /** tfjs-node's ops call these two. From Node 23 one is gone and the other prints a warning. */
 function restoreUtilHelpers(): void {
@@ -23,34 +40,36 @@ function restoreUtilHelpers(): void {
 /** Switches to a registered backend and runs one op, since some only fail then. */
 async function start(name: BackendName): Promise<void> {
   if (!(await tf.setBackend(name))) throw new Error('it could not be initialized');
-  tf.tidy(() => tf.add(1, 1).dataSync());
+  const result = tf.tidy(() => tf.add(1, 1));
+  await result.data().finally(() => result.dispose());
 }
 
-function isAbsent(error: unknown, pkg: string): boolean {
-  const {code = '', message} = error as NodeJS.ErrnoException;
-  return code.endsWith('MODULE_NOT_FOUND') && message.split('\n')[0].includes(`'${pkg}'`);
+function isAbsent(error: unknown, {packages}: Source): boolean {
+  const {code, message} = error as NodeJS.ErrnoException;
+  const names = (pkg: string) => message.split('\n')[0].includes(`'${pkg}'`);
+  return String(code).endsWith('MODULE_NOT_FOUND') && packages.some(names);
 }
 
-/** Tries each package of a backend. `faults` gains a line for each one installed but broken. */
-async function load(name: BackendName, faults: string[]): Promise<boolean> {
-  loadAddon();
+/** Whether the backend is now active. `faults` gains a line if it is installed but broken. */
+async function load(source: Source, faults: string[]): Promise<boolean> {
+  const {name, packages, register = () => import(packages[0])} = source;
   if (name === 'tensorflow') restoreUtilHelpers();
   const previous = tf.getBackend();
   // A backend that the user imported is used as it is.
-  for (const pkg of tf.findBackendFactory(name) ? [undefined] : PACKAGES[name]) {
-    try {
-      if (pkg) await import(pkg);
-      await start(name);
-      accelerate();
-      return true;
-    } catch (error) {
-      if (pkg && isAbsent(error, pkg)) continue;
-      const reason = (error as Error).message.split('\n')[0].trim();
-      faults.push(`${pkg ?? `The ${name} backend`} is installed but does not work: ${reason}`);
-      // Or tf.js would go on choosing it.
-      if (tf.findBackendFactory(name)) tf.removeBackend(name);
-    }
+  const imported = Boolean(tf.findBackendFactory(name));
+  try {
+    if (!imported) await register();
+    await start(name);
+    accelerate();
+    return true;
+  } catch (error) {
+    if (isAbsent(error, source)) return false;
+    const reason = (error as Error).message.split('\n')[0].trim();
+    const culprit = imported ? `The ${name} backend` : packages.at(-1);
+    faults.push(`${culprit} is installed but does not work: ${reason}`);
   }
+  // Or tf.js would go on choosing it.
+  if (tf.findBackendFactory(name)) tf.removeBackend(name);
   if (previous && tf.findBackendFactory(previous)) await tf.setBackend(previous);
   return false;
 }
@@ -58,30 +77,48 @@ async function load(name: BackendName, faults: string[]): Promise<boolean> {
 /**
  * Loads a tf.js backend, makes it the active one and calls `accelerate()`.
  *
- * @param name `'tensorflow'` (tfjs-node-gpu, or else tfjs-node), `'wasm'` or `'cpu'`.
+ * @param name `'wasm'`, `'tensorflow'` (tfjs-node-gpu, or else tfjs-node), `'webgpu'` or `'cpu'`.
  * @throws if its package is missing or broken. The backend in use then stays active.
  */
 export async function useBackend(name: BackendName): Promise<void> {
-  checkChoice('useBackend', 'the backend', name, Object.keys(PACKAGES));
+  checkChoice('useBackend', 'the backend', name, Object.keys(SOURCES));
+  loadAddon();
   const faults: string[] = [];
-  if (await load(name, faults)) return;
-  const cause = faults.join('\n') || `Run \`npm install ${PACKAGES[name].at(-1)}\`.`;
+  for (const source of SOURCES[name]) if (await load(source, faults)) return;
+  const cause = faults.join('\n') || adviceFor(SOURCES[name].at(-1)!);
   throw new Error(`useBackend: the '${name}' backend is not available. ${cause}`);
 }
 
+/** docs/backends.md gives the timings behind this order. */
+async function loadFastest(faults: string[]): Promise<BackendName | undefined> {
+  const hasAddon = !('fault' in loadAddon());
+  if ((await load(CUDA, faults)) && isUsingCuda()) return CUDA.name;
+  for (const source of hasAddon ? [WASM, TFJS_NODE, CPU] : [TFJS_NODE, WASM, CPU]) {
+    if (await load(source, faults)) return source.name;
+  }
+  return undefined;
+}
+
 /**
- * Activates the first backend that works, of tfjs-node-gpu, tfjs-node, wasm and plain JavaScript,
- * calls `accelerate()` and returns the backend's name. It warns of a package that is installed but
+ * Activates the first backend that works, calls `accelerate()` and returns the backend's name. The
+ * order is tfjs-node-gpu with a GPU, wasm with the library's addon, tfjs-node, wasm without the
+ * addon, and plain JavaScript. It never chooses WebGPU. It warns of a package that is installed but
  * broken, and when only plain JavaScript is left.
  */
-export async function useFastestBackend(): Promise<BackendName> {
+export async function useFastestBackend(options: WarningOptions = {}): Promise<BackendName> {
+  const where = 'useFastestBackend';
+  checkOptions(where, options, ['onWarning']);
+  let handled: unknown;
+  const warn = warner(where, options, (result) => (handled = result));
   const faults: string[] = [];
-  const advice = `Run \`npm install ${PACKAGES.wasm[0]}\`.`;
-  for (const name of Object.keys(PACKAGES) as BackendName[]) {
-    if (!(await load(name, faults))) continue;
-    if (name === 'cpu') faults.push(`Plain JavaScript is very slow. ${advice}`);
-    if (faults.length > 0) console.warn(`useFastestBackend: using '${name}'. ${faults.join('\n')}`);
-    return name;
+  const name = await loadFastest(faults);
+  if (!name) {
+    throw new Error(
+      [`${where}: no backend is available. ${adviceFor(WASM)}`, ...faults].join('\n'),
+    );
   }
-  throw new Error([`useFastestBackend: no backend is available. ${advice}`, ...faults].join('\n'));
+  if (name === 'cpu') faults.push(`Plain JavaScript is very slow. ${adviceFor(WASM)}`);
+  if (faults.length > 0) warn(`using '${name}'. ${faults.join('\n')}`);
+  await handled;
+  return name;
 }

@@ -13,11 +13,14 @@ const broken = () => {
 };
 
 /** A stand-in for tfjs-node, whose one op calls the `util` helpers that the real ones do. */
-function native(add = (value) => (util.isNullOrUndefined(value) || util.isArray(value) ? 0 : 2)) {
+function native({
+  add = (value) => (util.isNullOrUndefined(value) || util.isArray(value) ? 0 : 2),
+  gpu = false,
+} = {}) {
   return () => {
     const tf = jest.requireActual('@tensorflow/tfjs-core');
     const {MathBackendCPU} = jest.requireActual('@tensorflow/tfjs-backend-cpu');
-    const backend = Object.assign(new MathBackendCPU(), {firstUse: false});
+    const backend = Object.assign(new MathBackendCPU(), {firstUse: false, isUsingGpuDevice: gpu});
     tf.registerBackend('tensorflow', () => backend, 3);
     const kernelFunc = ({inputs}) => backend.makeTensorInfo([], 'float32', [add(inputs.a)]);
     tf.registerKernel({kernelName: tf.Add, backendName: 'tensorflow', kernelFunc});
@@ -28,11 +31,12 @@ function native(add = (value) => (util.isNullOrUndefined(value) || util.isArray(
 let warn;
 
 /** The library as a new process would load it, with these packages in place of the real ones. */
-function freshWith(packages = {}) {
+function freshWith(packages = {}, addon = {fault: 'There is no addon.'}) {
   jest.resetModules();
   delete globalThis._tfGlobals;
   delete globalThis._tfengine;
   jest.dontMock(WASM);
+  jest.doMock('../../src/node/addon', () => ({loadAddon: () => addon}));
   const all = {[GPU]: absent(GPU), [NATIVE]: absent(NATIVE), ...packages};
   for (const [name, factory] of Object.entries(all)) {
     // Once another suite has resolved an installed package, jest ignores a virtual mock of it.
@@ -63,20 +67,55 @@ test('without tfjs-node it takes wasm in silence, and a convolution trains there
   ]).toEqual([-1]);
 });
 
-test('tfjs-node-gpu comes before tfjs-node, and that before wasm', async () => {
-  const unused = jest.fn();
-  const withGpu = freshWith({[GPU]: native(), [NATIVE]: unused});
-  expect(await withGpu.useFastestBackend()).toBe('tensorflow');
-  expect(await freshWith({[NATIVE]: native(), [WASM]: unused}).useFastestBackend()).toBe(
+const ADDON = {instructionSet: 'AVX2', threads: 2};
+
+test.each([
+  ['a GPU before the addon', {[GPU]: native({gpu: true}), [NATIVE]: broken}, ADDON, 'tensorflow'],
+  ['the addon before tfjs-node-gpu without a GPU', {[GPU]: native()}, ADDON, 'wasm'],
+  ['the addon before tfjs-node', {[NATIVE]: broken}, ADDON, 'wasm'],
+  [
+    'tfjs-node before wasm without the addon',
+    {[NATIVE]: native(), [WASM]: broken},
+    undefined,
     'tensorflow',
-  );
-  expect(unused).not.toHaveBeenCalled();
+  ],
+  [
+    'tfjs-node where wasm is absent',
+    {[NATIVE]: native(), [WASM]: absent(WASM)},
+    ADDON,
+    'tensorflow',
+  ],
+])('it takes %s, and loads nothing slower', async (_, packages, addon, name) => {
+  const {tf, useFastestBackend} = freshWith(packages, addon);
+  expect([await useFastestBackend(), tf.getBackend(), warnings()]).toEqual([name, name, '']);
+});
+
+test('its warning goes to onWarning, whose rejection it passes on', async () => {
+  const {useFastestBackend} = freshWith({[NATIVE]: broken});
+  const onWarning = jest.fn().mockRejectedValue(new Error('no log'));
+  await expect(useFastestBackend({onWarning})).rejects.toThrow('no log');
+  expect([onWarning.mock.calls.join(), warnings()]).toEqual([expect.stringContaining(NATIVE), '']);
+  await expect(useFastestBackend({onWarn: onWarning})).rejects.toThrow('onWarn');
+});
+
+test.each([
+  ['is absent', absent('webgpu'), 'npm install @tensorflow/tfjs-backend-webgpu webgpu'],
+  [
+    'finds no GPU',
+    () => ({create: () => ({requestAdapter: async () => null})}),
+    'no GPU was found',
+  ],
+])('where the webgpu package %s, the backend in use stays', async (_, webgpu, message) => {
+  const {tf, useBackend} = freshWith({webgpu});
+  await useBackend('wasm');
+  await expect(useBackend('webgpu')).rejects.toThrow(message);
+  expect([tf.getBackend(), tf.add(1, 2).arraySync()]).toEqual(['wasm', 3]);
 });
 
 test.each([
   ['fails to load', broken, /tfjs-node is installed but does not work: .*not be found\.$/],
   ['lacks a dependency', absent('adm-zip'), /does not work: Cannot find module 'adm-zip'/],
-  ['fails at its first op', native(broken), /tfjs-node is installed but does not work/],
+  ['fails at its first op', native({add: broken}), /tfjs-node is installed but does not work/],
 ])('a tfjs-node that %s is named, and passed over', async (_, factory, message) => {
   const {tf, useBackend, useFastestBackend} = freshWith({[NATIVE]: factory});
   expect([await useFastestBackend(), tf.getBackend()]).toEqual(['wasm', 'wasm']);
@@ -95,7 +134,7 @@ test('a missing or unknown backend is refused, and the one in use stays', async 
   const {tf, useBackend} = freshWith();
   await tf.setBackend('cpu');
   await expect(useBackend('tensorflow')).rejects.toThrow(`Run \`npm install ${NATIVE}\``);
-  await expect(useBackend('webgl')).rejects.toThrow(/tensorflow.*wasm.*cpu.*webgl/);
+  await expect(useBackend('webgl')).rejects.toThrow(/tensorflow.*wasm.*webgpu.*cpu.*webgl/);
   expect(tf.getBackend()).toBe('cpu');
 });
 
