@@ -7,14 +7,9 @@ export function checkTrainable(layerClassNames: Iterable<string>): void {
   checkPrecision('tfjs-bayes');
   if (tf.getBackend() !== 'wasm') return;
   for (const name of layerClassNames) {
-    if (/^MaxPooling[12]D$/.test(name) && !isKernelMended(tf.MaxPoolGrad, 'wasm')) {
+    if (/^(MaxPooling[123]D|Conv3D)$/.test(name) && !isKernelMended(tf.MaxPoolGrad, 'wasm')) {
       throw new Error(
         `The wasm backend's gradient of ${name} is wrong. Call bayes.accelerate() to replace it.`,
-      );
-    }
-    if (/^(Conv3D|Conv3DTranspose|MaxPooling3D)$/.test(name)) {
-      throw new Error(
-        `The wasm backend's gradient of ${name} is wrong. Train this model on another backend.`,
       );
     }
   }

@@ -5,7 +5,7 @@ import {mendLog1p} from './log1p';
 import {mendMirrorPadGradient} from './mirror-pad';
 import {mendPoolGradients} from './pool-gradients';
 import {mendResizeGradients} from './resize-gradients';
-import {refuseWasm3d} from './wasm-3d';
+import {mendWasm3d} from './wasm-3d';
 import {reportWebGpuErrors} from './webgpu-errors';
 
 /** Replaces the kernels and gradients of tf.js that are wrong, or that refuse valid input. */
@@ -17,6 +17,6 @@ export function mendTfjs(): void {
   mendMirrorPadGradient();
   mendPoolGradients();
   mendResizeGradients();
-  refuseWasm3d();
+  mendWasm3d();
   reportWebGpuErrors();
 }
