@@ -15,7 +15,7 @@ const FLAGS = [
 ];
 
 /** A page whose requests are answered from files, with no server. `errors` gathers what it throws. */
-export async function openPage(fileAt) {
+export async function openPage(fileAt: (path: string) => object) {
   const executablePath = process.env.CHROMIUM ?? execSync('command -v chromium').toString().trim();
   const browser = await chromium.launch({executablePath, args: FLAGS});
   const context = await browser.newContext({viewport: {width: 960, height: 720}});
@@ -24,7 +24,7 @@ export async function openPage(fileAt) {
   );
   const page = await context.newPage();
   page.setDefaultTimeout(300_000);
-  const errors = [];
+  const errors: string[] = [];
   page.on('pageerror', (error) => errors.push(error.message));
   // WebGPU needs a secure origin, which localhost is.
   await page.goto('http://localhost/');

@@ -1,0 +1,21 @@
+// Run as a process of its own, with the backend's name. It writes its findings to descriptor 3.
+import {writeFileSync} from 'node:fs';
+import * as tf from '@tensorflow/tfjs';
+import {useBackend} from 'tfjs-bayes/node';
+import {registerWebGpu} from '../../src/node/webgpu';
+import {observe} from './observe';
+
+const IMPORTS = {
+  cpu: () => {},
+  wasm: () => import('@tensorflow/tfjs-backend-wasm'),
+  tensorflow: () => import('@tensorflow/tfjs-node'),
+  webgpu: registerWebGpu,
+};
+
+async function main(backend) {
+  await IMPORTS[backend]();
+  await tf.setBackend(backend);
+  writeFileSync(3, JSON.stringify(await observe(() => useBackend(backend))));
+}
+
+main(process.argv[2]);
