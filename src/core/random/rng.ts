@@ -3,9 +3,7 @@ import {checkInteger} from '../options';
 import * as ziggurat from './ziggurat';
 
 // In CommonJS builds each read of an imported name is a call, too slow for the loops below.
-const {density, edges, heights, STRIPS, TAIL_START} = ziggurat;
-// src/kernels/engine/c/random.c repeats `bits`, `uniform` and `normal`, and must change with them.
-const TWO_TO_THE_MINUS_23 = 2 ** -23;
+const {density, heights, limits, scales, STRIPS, TAIL_START} = ziggurat;
 
 /**
  * A seeded stream of random numbers, the same on every backend.
@@ -72,10 +70,12 @@ export class Rng {
 
   /** Standard normal. */
   normal(): number {
+    // src/kernels/engine/c/random.c repeats this, and must change with it.
     const word = this.bits();
     const strip = word & (STRIPS - 1);
-    const x = ((word >> 8) + 0.5) * TWO_TO_THE_MINUS_23 * edges[strip];
-    return Math.abs(x) < edges[strip + 1] ? x : this.normalBeyond(strip, x);
+    const odd = (word >> 7) | 1;
+    const x = odd * scales[strip];
+    return Math.abs(odd) < limits[strip] ? x : this.normalBeyond(strip, x);
   }
 
   /** The ziggurat's rare cases: the tail, and the wedge at the end of a strip. */

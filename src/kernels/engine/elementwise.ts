@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type {AdamRoute} from '../../tfjs/optimizer/adam';
-import {emptyTensor} from '../../tfjs/wasm/heap';
+import {emptyTensor, isUnshared} from '../../tfjs/wasm/heap';
 import {compute, launch, takes} from './launch';
 
 /** The operations of elementwise.c. `leak` is b where a > 0, and slope · b elsewhere. */
@@ -68,7 +68,10 @@ export const sumMiddle = (x: tf.Tensor, sizes: number[], shape: number[], factor
 export const adam: AdamRoute = {
   takes: ({weights, first, second, gradient}) => takes(weights, first, second, gradient),
   run({weights, first, second, gradient}, {beta1, beta2, rate, correction, epsilon}) {
-    const next = [weights, first, second].map(({shape}) => emptyTensor(shape));
+    // The weights are not written in place, since the backend's own kernels keep packed copies.
+    const {shape} = gradient;
+    const moments = [first, second].map((t) => (isUnshared(t) ? t : emptyTensor(shape)));
+    const next = [emptyTensor(shape), ...moments];
     const numbers = [gradient.size, 1 - beta1, 1 - beta2, rate, correction, epsilon];
     launch('adam', numbers, [weights, first, second, gradient], next);
     return next;

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {addressOf, backendHeap, emptyTensor} from '../../tfjs/wasm/heap';
+import {backendHeap, emptyTensor, viewsOf} from '../../tfjs/wasm/heap';
 import {OUT_OF_MEMORY, type Runner, type Values} from './call';
 import {KERNELS} from './module.generated';
 import {runWasm, wasmInstructionSet} from './wasm';
@@ -33,18 +33,14 @@ export function launch(
   outputs: Data[],
 ): void {
   const all = inputs.concat(outputs);
-  // Finding an address can grow the heap, so the views are made once all are known.
-  const addresses = all.map((data) => (isTensor(data) ? addressOf(data) : 0));
-  const heap = addresses.some(Boolean) ? backendHeap() : undefined;
-  const memory = heap?.memory.buffer;
+  const tensors = all.filter(isTensor);
+  const views = tensors.length > 0 ? viewsOf(tensors) : [];
   const status = (native ?? runWasm)({
     kernel: KERNELS.indexOf(name),
     numbers: numbers.map(Number),
-    buffers: all.map((data, i) =>
-      isTensor(data) ? new Float32Array(memory!, addresses[i], data.size) : data,
-    ),
+    buffers: all.map((data) => (isTensor(data) ? views.shift() : data)),
     firstOutput: inputs.length,
-    heap,
+    heap: tensors.length > 0 ? backendHeap() : undefined,
   });
   if (status === OUT_OF_MEMORY) {
     throw new Error(`The ${name} kernel has no room to work in. Use smaller inputs.`);

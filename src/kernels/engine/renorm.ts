@@ -1,11 +1,12 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {defer} from '../../tfjs/wasm/deferred';
+import {viewsOf} from '../../tfjs/wasm/heap';
 import type {Route} from '../operation';
 import type * as ops from '../ops';
 import {momentsOf} from './conv';
 import {halved} from './convolve';
 import {extend, type Fusion} from './fusion';
-import {takes} from './launch';
+import {compute, takes} from './launch';
 import {Factors, gradientSums, normalize, normalizeGradient} from './normalize';
 
 /** One channel's output is (x − mean)·scale + shift, where scale = γ·r / std and shift = γ·d + β. */
@@ -19,15 +20,21 @@ interface Channel {
   shift: number;
 }
 
+const vectorOf = (values: ArrayLike<number>) =>
+  compute([values.length], (vector) => viewsOf([vector])[0].set(values));
+
 const clip = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
+
+const perChannel = ({gamma, beta, movingMean, movingVariance}: ops.RenormState) => [
+  gamma,
+  beta,
+  movingMean,
+  movingVariance,
+];
 
 function measure(x: tf.Tensor, state: ops.RenormState, {rMax, dMax}: ops.RenormLimits): Channel[] {
   const moments = momentsOf(x);
-  const [gamma, beta] = [state.gamma.dataSync(), state.beta.dataSync()];
-  const [movingMean, movingVariance] = [
-    state.movingMean.dataSync(),
-    state.movingVariance.dataSync(),
-  ];
+  const [gamma, beta, movingMean, movingVariance] = viewsOf(perChannel(state));
   const channels: Channel[] = [];
   for (let c = 0; c < gamma.length; c++) {
     const [mean, variance] = [moments[c], Math.max(moments[gamma.length + c], 0)];
@@ -63,7 +70,7 @@ function gradients(x: tf.Tensor, dy: tf.Tensor, channels: Channel[], fusion: Fus
   const [factors, count] = [factorsOf(channels), channels.length];
   const sums = gradientSums(x, dy, factors, fusion);
   const rows = x.size / count;
-  const dGamma = new Float32Array(count);
+  const dGamma: number[] = [];
   channels.forEach(({mean, std, r, d, scale}, c) => {
     // Σg·(x − mean) / std.
     const normalized = (sums[count + c] - roundingOf(mean) * sums[c]) / std;
@@ -73,8 +80,8 @@ function gradients(x: tf.Tensor, dy: tf.Tensor, channels: Channel[], fusion: Fus
   });
   return {
     x: () => normalizeGradient(x, dy, factors, fusion),
-    gamma: () => tf.tensor1d(dGamma),
-    beta: () => tf.tensor1d(new Float32Array(sums.subarray(0, count))),
+    gamma: () => vectorOf(dGamma),
+    beta: () => vectorOf(sums.subarray(0, count)),
   };
 }
 
@@ -104,18 +111,27 @@ function deferRenorm(
 }
 
 export const renormalize: Route<typeof ops.renormalize> = {
-  takes(x, {gamma, beta, movingMean, movingVariance}) {
-    const fits = (t: tf.Tensor) => t.rank === 1 && t.size === x.shape[x.rank - 1];
-    return [gamma, beta, movingMean, movingVariance].every(fits) && takes(x);
-  },
+  takes: (x, state) =>
+    perChannel(state).every((t) => t.rank === 1 && t.size === x.shape[x.rank - 1]) &&
+    takes(x, ...perChannel(state)),
   run(x, state, limits) {
     const channels = measure(x, state, limits);
-    const statistic = (name: keyof Channel) =>
-      tf.tensor1d(new Float32Array(channels.map((c) => c[name])));
+    const statistic = (name: keyof Channel) => vectorOf(channels.map((channel) => channel[name]));
     return {
       output: deferRenorm({x, gamma: state.gamma, beta: state.beta}, x, channels, {slope: 1}),
       mean: statistic('mean'),
       variance: statistic('variance'),
     };
   },
+};
+
+/** For a few values, a loop here costs less than three ops do. */
+export const movingAverage: Route<typeof ops.movingAverage> = {
+  takes: (average, value) =>
+    tf.util.arraysEqual(average.shape, value.shape) && takes(average, value),
+  run: (average, value, rate) =>
+    compute(average.shape, (next) => {
+      const [old, batch, result] = viewsOf([average, value, next]);
+      for (let i = 0; i < old.length; i++) result[i] = old[i] + (batch[i] - old[i]) * rate;
+    }),
 };

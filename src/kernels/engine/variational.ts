@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type {Rng} from '../../core/random/rng';
-import {edges, heights} from '../../core/random/ziggurat';
+import {heights, limits, scales} from '../../core/random/ziggurat';
 import {runOp} from '../../tfjs/op';
-import {emptyTensor} from '../../tfjs/wasm/heap';
+import {emptyTensor, viewsOf} from '../../tfjs/wasm/heap';
 import type {Route} from '../operation';
 import * as ops from '../ops';
 import {compute, launch, takes} from './launch';
@@ -13,7 +13,7 @@ function normals(shape: number[], rngs: Rng[], mean?: tf.Tensor, std?: tf.Tensor
   rngs.forEach((rng, i) => states.set(rng.position(), 4 * i));
   const result = compute(shape, (values) => {
     const numbers = [rngs.length, values.size / rngs.length];
-    launch('normals', numbers, [edges, heights, mean, std], [states, values]);
+    launch('normals', numbers, [scales, limits, heights, mean, std], [states, values]);
   });
   rngs.forEach((rng, i) => rng.seek(states.subarray(4 * i, 4 * i + 4)));
   return result;
@@ -59,9 +59,9 @@ export const sampleNormal: Route<typeof ops.sampleNormal> = {
 
 type Prior = tf.Tensor | number;
 
-const isSingle = (value: Prior) => typeof value === 'number' || value.size === 1;
+const isSingle = (value: Prior) => typeof value === 'number' || (value.size === 1 && takes(value));
 const tensorOf = (value: Prior) => (typeof value === 'number' ? undefined : value);
-const numberOf = (value: Prior) => (typeof value === 'number' ? value : value.dataSync()[0]);
+const numberOf = (value: Prior) => (typeof value === 'number' ? value : viewsOf([value])[0][0]);
 
 function normalKl(mean: tf.Tensor, rho: tf.Tensor, priorMean: Prior, priorStd: Prior): tf.Scalar {
   const inputs = {mean, rho, priorMean: tensorOf(priorMean), priorStd: tensorOf(priorStd)};

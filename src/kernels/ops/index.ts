@@ -5,5 +5,5 @@ export {flipoutConv2d, flipoutDense, type FlipoutKernel} from './flipout';
 export {convBlock, denseBlock, type ConvEpilogue, type Epilogue} from './inference-block';
 export {perturbation, sampleNormal} from './noise';
 export {normalKl, normalKlFromRho} from './normal-kl';
-export {normalize, renormalize, type RenormLimits, type RenormState} from './renorm';
+export {movingAverage, normalize, renormalize, type RenormLimits, type RenormState} from './renorm';
 export {MIN_STD, softplus, stdFromRho} from './softplus';

@@ -62,3 +62,9 @@ export function normalize(x: tf.Tensor, state: RenormState): tf.Tensor {
   const scale = tf.mul(state.gamma, tf.rsqrt(tf.add(state.movingVariance, state.epsilon)));
   return tf.add(tf.mul(x, scale), tf.sub(state.beta, tf.mul(state.movingMean, scale)));
 }
+
+/** average + rate · (value − average), as a constant to any gradient. */
+export const movingAverage = operation(
+  (average: tf.Tensor, value: tf.Tensor, rate: number): tf.Tensor =>
+    asConstant(() => tf.add(average, tf.mul(tf.sub(value, average), rate))),
+);

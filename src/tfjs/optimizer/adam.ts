@@ -39,7 +39,7 @@ export interface AdamSettings {
 /** A faster way to update one variable. Its backend must hold tensors in host memory. */
 export interface AdamRoute {
   takes(state: AdamState): boolean;
-  /** Returns the next weights, first moment and second moment. */
+  /** Returns the next weights, first moment and second moment. One may be updated in place. */
   run(state: AdamState, settings: AdamSettings): tf.Tensor[];
 }
 
@@ -65,6 +65,7 @@ function listStates(adam: PrivateAdam, gradients: Gradients): AdamState[] {
 }
 
 function assign(variable: tf.Variable, value: tf.Tensor): void {
+  if (value === variable) return;
   variable.assign(value);
   value.dispose();
 }

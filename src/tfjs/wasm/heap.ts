@@ -9,7 +9,7 @@ interface WasmBackend extends tf.KernelBackend {
     _malloc(bytes: number): number;
     _free(address: number): void;
   };
-  dataIdMap: tf.DataStorage<{memoryOffset: number; shape: number[]}>;
+  dataIdMap: tf.DataStorage<{memoryOffset: number; shape: number[]; refCount: number}>;
 }
 
 /** A WebAssembly memory and its allocator. Addresses are in bytes. */
@@ -41,9 +41,16 @@ export function backendHeap(): Heap {
   return heap;
 }
 
-/** Where a tensor lies in that heap. One from another backend is moved there, which allocates. */
-export const addressOf = (tensor: tf.Tensor): number =>
-  backend().dataIdMap.get(tensor.dataId).memoryOffset;
+/** A tensor from another backend is moved to the heap first. */
+const addressOf = (tensor: tf.Tensor) => backend().dataIdMap.get(tensor.dataId).memoryOffset;
+
+/** The values of float tensors where they lie. The next allocation may detach these views. */
+export function viewsOf(tensors: tf.Tensor[]): Float32Array[] {
+  // Finding an address can itself allocate.
+  const addresses = tensors.map(addressOf);
+  const {buffer} = backendHeap().memory;
+  return tensors.map(({size}, i) => new Float32Array(buffer, addresses[i], size));
+}
 
 /** A float tensor whose values are yet to be written. */
 export function emptyTensor<T extends tf.Tensor>(shape: number[]): T {
@@ -63,6 +70,10 @@ export function alias(tensor: tf.Tensor): tf.Tensor {
   backend().incRef(tensor.dataId);
   return tf.engine().makeTensorFromTensorInfo(tensor);
 }
+
+/** Whether no other tensor shares this one's values, so that writing to them changes it alone. */
+export const isUnshared = (tensor: tf.Tensor): boolean =>
+  backend().dataIdMap.get(tensor.dataId).refCount === 1;
 
 /** The rank that a tensor's values were first given, before any reshape. */
 export const storedRank = (tensor: tf.Tensor): number =>

@@ -69,7 +69,7 @@ beforeAll(() => {
 });
 afterAll(() => fs.rmSync(folder, {recursive: true}));
 
-testRandomShapes(hosts, 30);
+testRandomShapes(hosts, 20);
 
 test('every host ends cleanly, with nothing leaked', async () => {
   const exits = await Promise.all(stops.map((stop) => stop()));

@@ -1,5 +1,5 @@
-// A host of the kernels that takes its calls from a pipe, so that it can run under a sanitizer or an
-// emulator. Each buffer gets an allocation of exactly its size.
+// A host of the kernels that takes its calls from a pipe, so that it can run under a sanitizer or
+// an emulator. Each buffer gets an allocation of exactly its size.
 //
 // Usage: piped-host INSTRUCTION_SET THREADS CALLS REPLIES
 // A call is 32-bit [kernel, count of numbers, count of buffers, bytes of each buffer], then the

@@ -21,6 +21,11 @@ function signsFor(rows, [inputs, outputs]) {
 }
 
 function randomConv({size, pick, channels}) {
+  if (size(8) === 1) {
+    // The layers of 16 filters that have a product of their own.
+    const [inputs, geometry] = [pick(8, 16), {strides: [1, 1], dilations: [1, 1], padding: 'same'}];
+    return {geometry, kernel: [3, 3, inputs, 16], input: [2, 7 + size(4), pick(8, 8, 16), inputs]};
+  }
   const steps = [pick(1, 1, 1, 2, 3), pick(1, 1, 1, 2, 3)];
   const [strides, dilations] = pick([steps, [1, 1]], [steps, [1, 1]], [[1, 1], steps]);
   const geometry = {strides, dilations, padding: pick('same', 'valid')};
@@ -110,6 +115,7 @@ const FAMILIES = {
       kernels.renormalize(x, {gamma, beta, ...renormState(shape[3])}, {rMax: 1.5, dMax: 0.5})
         .output;
     const run = () => [
+      ...valueOf(() => kernels.movingAverage(normals(other), normals(other, 1), 0.1)),
       ...valueAndGradients(f, [shape, other].map(normals)),
       ...valueAndGradients(renorm, [shape, [shape[3]], [shape[3]]].map(normals)),
     ];
@@ -140,6 +146,14 @@ const FAMILIES = {
     return [{count}, run];
   },
 };
+
+/** Runs `count` cases of each family, on the active backend alone. */
+export function runEachFamily(count) {
+  for (const [family, draw] of Object.entries(FAMILIES)) {
+    const random = randomSizes(new Rng(2, family));
+    for (let i = 0; i < count; i++) tf.tidy(draw(random)[1]);
+  }
+}
 
 /** The first difference beyond rounding, measured against the size of each result as a whole. */
 function firstMiss(actual, expected) {

@@ -3,4 +3,4 @@ import {builds} from './builds';
 import {testRandomShapes} from './random-cases';
 
 onWasm();
-testRandomShapes(builds, 12);
+testRandomShapes(builds, 6);

@@ -5,8 +5,9 @@
 #include "product.h"
 #include "winograd.h"
 
-/** About this many windows make a product: enough to fill its tiles, few enough to stay in cache. */
-enum { BAND_WINDOWS = 128 };
+/** About this many windows make a product: enough to fill its tiles, few enough to stay in cache.
+ */
+enum { BAND_WINDOWS = 64 };
 /** Planes that are a multiple of 4 kB apart would compete for the same cache sets. */
 enum { PLANE_GAP = 80 };
 
@@ -48,13 +49,20 @@ static Geometry take_geometry(Call *call) {
   g.pair_stride = take_integer(call, 2, MAX_FLOATS);
   const bool applies = g.y.taps == 3 && g.y.stride == 1 && g.y.dilation == 1 && g.pair_stride == 2;
   g.winograd = take_flag(call) && applies && g.y.out >= 8 && (double)g.x.taps * g.inputs >= 16;
-  require(call, covered(&g, g.y, g.y.out) * covered(&g, g.x, g.x.out) * g.inputs < 2.0 * MAX_FLOATS);
+  require(call,
+          covered(&g, g.y, g.y.out) * covered(&g, g.x, g.x.out) * g.inputs < 2.0 * MAX_FLOATS);
   return g;
 }
 
-INLINE double input_size(const Geometry *g) { return (double)g->batch * g->y.in * g->x.in * g->inputs; }
-INLINE double output_size(const Geometry *g) { return (double)g->batch * g->y.out * g->x.out * g->outputs; }
-INLINE double kernel_size(const Geometry *g) { return (double)g->y.taps * g->x.taps * g->inputs * g->outputs; }
+INLINE double input_size(const Geometry *g) {
+  return (double)g->batch * g->y.in * g->x.in * g->inputs;
+}
+INLINE double output_size(const Geometry *g) {
+  return (double)g->batch * g->y.out * g->x.out * g->outputs;
+}
+INLINE double kernel_size(const Geometry *g) {
+  return (double)g->y.taps * g->x.taps * g->inputs * g->outputs;
+}
 INLINE double conv_work(const Geometry *g) {
   return output_size(g) * (1 + kernel_size(g) / g->outputs / PRODUCT_SPEED);
 }
@@ -73,14 +81,17 @@ static Signs take_signs(Call *call, const Geometry *g, bool flipout) {
 }
 
 /** to = base + values ∘ (one image's signs), for arrays that are shaped like the kernel. */
-static void add_flipped(const Geometry *g, Signs signs, idx image, float *to, const float *base, const float *values) {
+static void add_flipped(const Geometry *g, Signs signs, idx image, float *to, const float *base,
+                        const float *values) {
   const idx inputs = g->inputs, outputs = g->outputs, taps = g->y.taps * g->x.taps;
   const float *in = signs.inputs + image * inputs, *out = signs.outputs + image * outputs;
   for (idx tap = 0, at = 0; tap < taps; tap++) {
     for (idx i = 0; i < inputs; i++, at += outputs) {
       const float sign = in[i];
       FOR_VECTORS(j, n, outputs, {
-        store(to + at + j, n, multiply_add(load(values + at + j, n), load(out + j, n) * sign, load(base + at + j, n)));
+        store(to + at + j, n,
+              multiply_add(load(values + at + j, n), load(out + j, n) * sign,
+                           load(base + at + j, n)));
       });
     }
   }
@@ -137,7 +148,8 @@ INLINE idx count_windows(const Geometry *g, idx rows) {
 }
 
 /** Fills `frame` with what the output rows from `first` read of `image`, and returns it. */
-static const float *load_frame(const Geometry *g, const Bands *b, float *frame, const float *image, idx first, idx rows) {
+static const float *load_frame(const Geometry *g, const Bands *b, float *frame, const float *image,
+                               idx first, idx rows) {
   const idx line = g->x.in * g->inputs, width = b->pitch / g->inputs;
   const idx top = window_start(g, g->y, first) - g->y.padding;
   const idx height = g->winograd ? divide_up(rows, 4) : covered(g, g->y, rows);

@@ -9,6 +9,12 @@
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline))
+/** For short loops over arrays that must stay in registers. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 24")
+#endif
 
 /** A size, or a position in an array. */
 typedef ptrdiff_t idx;
@@ -109,5 +115,6 @@ INLINE float *share_of(PerThread room, int thread) { return room.data + thread *
 static inline void run_tasks(Call *call, Task *task, const void *job, idx count, double work) {
   if (call->status) return;
   if (call->threads > 1 && count > 1 && work >= THREADED_WORK) host_run(call, task, job, count);
-  else for (idx i = 0; i < count; i++) task(job, i, 0);
+  else
+    for (idx i = 0; i < count; i++) task(job, i, 0);
 }

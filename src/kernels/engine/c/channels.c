@@ -13,7 +13,8 @@ typedef struct {
 static void moments_task(const void *job, idx task, int thread) {
   const Moments *s = job;
   const idx first = task * s->task_rows, rows = least(s->task_rows, s->rows - first);
-  add_moments(s->records + task * record_length(s->channels), s->x + first * s->channels, rows, s->channels);
+  add_moments(s->records + task * record_length(s->channels), s->x + first * s->channels, rows,
+              s->channels);
 }
 
 /** Each channel's mean, then each one's variance, as doubles. */
@@ -54,7 +55,8 @@ static void sum_task(const void *job, idx task, int thread) {
     });
   }
   float *y = s->y + outer * channels + start;
-  FOR_VECTORS(c, n, width, store(y + c, n, __builtin_convertvector(totals[c / LANES] * s->factor, vec)););
+  FOR_VECTORS(c, n, width,
+              store(y + c, n, __builtin_convertvector(totals[c / LANES] * s->factor, vec)););
 }
 
 /** A factor times the sum over the middle axis of [outer, rows, channels]. */
@@ -81,7 +83,8 @@ typedef struct {
   float slope;
   const float *x, *factors, *dy;
   float *y, *dx;
-  /** For each task, each channel's Σg and then Σg·(x − centre), for the gradient g before rectify. */
+  /** For each task, each channel's Σg and then Σg·(x − centre), for the gradient g before rectify.
+   */
   double *sums;
   /** A block is a row of a pool's output, or as many pixels as stay in cache. */
   idx block, task_pixels, tasks;
@@ -89,7 +92,8 @@ typedef struct {
 
 static Normalize take_normalize(Call *call) {
   Normalize s = {0};
-  s.pixels = take_size(call), s.width = take_integer(call, 0, MAX_FLOATS), s.channels = take_size(call);
+  s.pixels = take_size(call), s.width = take_integer(call, 0, MAX_FLOATS),
+  s.channels = take_size(call);
   s.slope = take_number(call);
   require(call, !s.width || s.pixels % s.width == 0);
   s.x = take_buffer(call, (s.width ? 4.0 : 1.0) * s.pixels * s.channels);
@@ -104,15 +108,16 @@ static Normalize take_normalize(Call *call) {
 enum Pass { FORWARD, SUMS, BACKWARD };
 
 /** One vector of channels, for the pixels of y from `first` to `end`. A pool has 4 corners. */
-INLINE void normalize_block(const Normalize *s, idx first, idx end, idx c, idx n, double *sums, const enum Pass pass, const int corners) {
-  const idx channels = s->channels, line = 2 * s->width * channels, step = corners > 1 ? 2 * channels : channels;
+INLINE void normalize_block(const Normalize *s, idx first, idx end, idx c, idx n, double *sums,
+                            const enum Pass pass, const int corners) {
+  const idx channels = s->channels, line = 2 * s->width * channels,
+            step = corners > 1 ? 2 * channels : channels;
   const float slope = s->slope;
   vec factors[FACTORS], sum = splat(0), dot = splat(0);
-  for (int f = 0; f < FACTORS; f++) factors[f] = load(s->factors + f * channels + c, n);
+  UNROLLED for (int f = 0; f < FACTORS; f++) factors[f] = load(s->factors + f * channels + c, n);
   for (idx i = first, at = first * corners * channels + c; i < end; i++, at += step) {
     vec centred[4], values[4], best;
-#pragma GCC unroll 4
-    for (int k = 0; k < corners; k++) {
+    UNROLLED for (int k = 0; k < corners; k++) {
       centred[k] = load(s->x + at + k / 2 * line + k % 2 * channels, n) - factors[CENTRE];
       values[k] = multiply_add(centred[k], factors[SCALE], factors[SHIFT]);
       best = k ? larger(best, values[k]) : values[k];
@@ -123,8 +128,7 @@ INLINE void normalize_block(const Normalize *s, idx first, idx end, idx c, idx n
     }
     vec unspent = leak(best, load(s->dy + i * channels + c, n), slope);
     sum += unspent;
-#pragma GCC unroll 4
-    for (int k = 0; k < corners; k++) {
+    UNROLLED for (int k = 0; k < corners; k++) {
       // The first maximum takes the whole gradient.
       const ivec loses = values[k] < best;
       const vec g = k + 1 < corners ? only(~loses, unspent) : unspent;
@@ -132,12 +136,15 @@ INLINE void normalize_block(const Normalize *s, idx first, idx end, idx c, idx n
       if (pass == SUMS) {
         dot = multiply_add(g, centred[k], dot);
       } else {
-        const vec shared = multiply_add(centred[k], factors[GRADIENT_SCALE], factors[GRADIENT_SHIFT]);
-        store(s->dx + at + k / 2 * line + k % 2 * channels, n, multiply_add(g, factors[SCALE], shared));
+        const vec shared =
+            multiply_add(centred[k], factors[GRADIENT_SCALE], factors[GRADIENT_SHIFT]);
+        store(s->dx + at + k / 2 * line + k % 2 * channels, n,
+              multiply_add(g, factors[SCALE], shared));
       }
     }
   }
-  for (idx i = 0; pass == SUMS && i < n; i++) sums[c + i] += sum[i], sums[channels + c + i] += dot[i];
+  for (idx i = 0; pass == SUMS && i < n; i++)
+    sums[c + i] += sum[i], sums[channels + c + i] += dot[i];
 }
 
 INLINE void normalize_pass(const Normalize *job, idx task, const enum Pass pass) {
@@ -147,14 +154,19 @@ INLINE void normalize_pass(const Normalize *job, idx task, const enum Pass pass)
   for (idx c = 0; pass == SUMS && c < 2 * s.channels; c++) sums[c] = 0;
   for (idx first = task * s.task_pixels; first < stop; first += s.block) {
     const idx end = least(first + s.block, stop);
-    if (s.width) FOR_VECTORS(c, n, s.channels, normalize_block(&s, first, end, c, n, sums, pass, 4););
+    if (s.width)
+      FOR_VECTORS(c, n, s.channels, normalize_block(&s, first, end, c, n, sums, pass, 4););
     else FOR_VECTORS(c, n, s.channels, normalize_block(&s, first, end, c, n, sums, pass, 1););
   }
 }
 
-static void forward_task(const void *job, idx task, int thread) { normalize_pass(job, task, FORWARD); }
+static void forward_task(const void *job, idx task, int thread) {
+  normalize_pass(job, task, FORWARD);
+}
 static void sums_task(const void *job, idx task, int thread) { normalize_pass(job, task, SUMS); }
-static void backward_task(const void *job, idx task, int thread) { normalize_pass(job, task, BACKWARD); }
+static void backward_task(const void *job, idx task, int thread) {
+  normalize_pass(job, task, BACKWARD);
+}
 
 static void run_normalize(Call *call, Task *task, const Normalize *s) {
   run_tasks(call, task, s, s->tasks, (s->width ? 4.0 : 2.0) * s->pixels * s->channels);

@@ -1,5 +1,5 @@
-#include "bands.h"
 #include "moments.h"
+#include "sliding.h"
 
 /** A task takes bands of one image until it has about this much work. */
 #define CONV_TASK_WORK 5e5
@@ -93,7 +93,8 @@ static void conv_task(const void *job, idx task, int thread) {
       p->m = count_windows(g, rows);
       p->a = frame + plane * b->plane_size;
       p->c = g->winograd ? sums + plane * s->sums_size : y;
-      multiply(p);
+      if (slides(g)) slide_windows(p, g->inputs);
+      else multiply(p);
     }
     for (idx i = 0; g->winograd && i < rows; i += 4) {
       winograd_output(y + i * line, rows - i, sums + i / 4 * line, s->sums_size, line, s->slope);

@@ -1,4 +1,4 @@
-#include "bands.h"
+#include "sliding.h"
 
 /** Each task sums into a kernel of its own, so they are limited in number and in total floats. */
 enum { MAX_PARTIAL_SUMS = 32, MAX_PARTIAL_FLOATS = 1 << 23 };
@@ -25,7 +25,8 @@ static void add_column_sums(float *to, const float *from, idx rows, idx columns)
 }
 
 /** Adds one band's part of the kernel's gradient to `sums`, or starts them, and so for the bias. */
-static void sum_band(const KernelGradient *s, idx image, idx first, float *sums, bool accumulate, float *bias, int thread) {
+static void sum_band(const KernelGradient *s, idx image, idx first, float *sums, bool accumulate,
+                     float *bias, int thread) {
   const Geometry *g = &s->g;
   const Bands *b = &s->bands;
   const idx rows = least(b->rows, g->y.out - first), line = g->x.out * g->outputs;
@@ -35,7 +36,8 @@ static void sum_band(const KernelGradient *s, idx image, idx first, float *sums,
   if (g->winograd) {
     float *planes = share_of(s->transformed, thread);
     for (idx i = 0; i < rows; i += 4) {
-      winograd_output_gradient(planes + i / 4 * line, s->transformed_size, dy + i * line, rows - i, line);
+      winograd_output_gradient(planes + i / 4 * line, s->transformed_size, dy + i * line, rows - i,
+                               line);
     }
     dy = planes;
   }
@@ -53,7 +55,8 @@ static void sum_band(const KernelGradient *s, idx image, idx first, float *sums,
         .slope = 1,
     };
     pack_if_needed(&p, share_of(s->packed, thread), dy);
-    multiply(&p);
+    if (slides(g)) slide_gradient(&p, g->inputs, g->x.out);
+    else multiply(&p);
     if (!g->winograd || plane == BIAS_PLANE) add_column_sums(bias, dy, p.k, p.n);
   }
 }
@@ -107,7 +110,8 @@ static void convKernelGradient(Call *call) {
   s.sums = per_thread(call, (g->winograd ? 2.0 : 1.0) * size);
   run_tasks(call, kernel_gradient_task, &s, s.tasks, conv_work(g));
   if (call->status) return;
-  for (idx i = 1; i < s.tasks; i++) add_to(s.partials, s.partials + i * s.partial_size, s.partial_size);
+  for (idx i = 1; i < s.tasks; i++)
+    add_to(s.partials, s.partials + i * s.partial_size, s.partial_size);
   copy(bias, s.partials, g->outputs);
   copy(kernel, s.partials + g->outputs, size);
   if (s.flipout) copy(perturbation, s.partials + g->outputs + size, size);
@@ -188,7 +192,8 @@ static void convInputGradient(Call *call) {
   s.dx = take_buffer(call, input_size(g));
   if (call->status) return;
 
-  const idx depth = g->y.taps * g->x.taps * g->inputs, rows = least(SCATTER_WINDOWS, g->y.out * g->x.out);
+  const idx depth = g->y.taps * g->x.taps * g->inputs,
+            rows = least(SCATTER_WINDOWS, g->y.out * g->x.out);
   s.rows = scratch(call, rows + g->outputs);
   s.flipped = per_thread(call, s.perturbation ? kernel_size(g) : 0);
   s.packed = per_thread(call, packed_size(g->outputs, depth));

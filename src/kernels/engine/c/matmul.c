@@ -25,10 +25,11 @@ static void multiply_by_rows(const Product *p, float *sums) {
     idx k = 0;
     for (; k + 4 <= p->k; k += 4, b += 4 * step) {
       vec values[4];
-      for (int u = 0; u < 4; u++) values[u] = splat(a[p->columns[k + u]]);
+      UNROLLED for (int u = 0; u < 4; u++) values[u] = splat(a[p->columns[k + u]]);
       FOR_VECTORS(j, n, p->n, {
         vec sum = load(sums + j, LANES);
-        for (int u = 0; u < 4; u++) sum = multiply_add(values[u], load(b + u * step + j, n), sum);
+        UNROLLED for (int u = 0; u < 4; u++) sum =
+            multiply_add(values[u], load(b + u * step + j, n), sum);
         store(sums + j, LANES, sum);
       });
     }
@@ -41,8 +42,7 @@ static void multiply_by_rows(const Product *p, float *sums) {
     float *c = p->c + i * p->c_row;
     FOR_VECTORS(j, n, p->n, {
       const vec bias = p->bias ? load(p->bias + j, n) : splat(0);
-      const vec start = p->accumulate ? load(c + j, n) + bias : bias;
-      store(c + j, n, rectify(load(sums + j, LANES) + start, p->slope));
+      finish(c + j, n, load(sums + j, LANES), bias, p->accumulate, p->slope);
     });
   }
 }

@@ -15,7 +15,8 @@ static double *new_records(Call *call, idx count, idx channels) {
 }
 
 /** Chan's update of one channel, where the new values are `share` of all. */
-INLINE void merge_channel(double *record, idx channels, idx c, double share, double mean, double squares) {
+INLINE void merge_channel(double *record, idx channels, idx c, double share, double mean,
+                          double squares) {
   const double gap = mean - record[1 + c];
   record[1 + c] += gap * share;
   record[1 + channels + c] += squares + gap * gap * share * record[0];
@@ -36,7 +37,8 @@ static void add_moments(double *record, const float *x, idx rows, idx channels) 
       }
       const dvec shift = widen(sum) * inverse, mean = widen(centre) + shift;
       const dvec deviations = widen(squares) - widen(sum) * shift;
-      for (idx i = 0; i < n; i++) merge_channel(record, channels, c + i, share, mean[i], deviations[i]);
+      for (idx i = 0; i < n; i++)
+        merge_channel(record, channels, c + i, share, mean[i], deviations[i]);
     });
     record[0] += count;
   }

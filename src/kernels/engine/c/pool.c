@@ -20,7 +20,8 @@ static void pool_task(const void *job, idx image, int thread) {
         const idx corner = row * g.y.stride * line + column * g.x.stride * channels + c;
         vec best = load(x + corner, n);
         for (idx i = 0; i < g.y.taps; i++) {
-          for (idx j = !i; j < g.x.taps; j++) best = larger(best, load(x + corner + i * line + j * channels, n));
+          for (idx j = !i; j < g.x.taps; j++)
+            best = larger(best, load(x + corner + i * line + j * channels, n));
         }
         if (!dx) store(s->result + out + c, n, best);
         // The first maximum takes the whole gradient.

@@ -26,12 +26,15 @@ typedef struct {
   float slope;
 } Product;
 
+INLINE void finish(float *c, idx n, vec sum, vec bias, bool accumulate, float slope) {
+  store(c, n, rectify(sum + (accumulate ? load(c, n) + bias : bias), slope));
+}
+
 /** TILE_ROWS rows from `i` and `vectors` vectors of columns from `j`, summed over one slice. */
 INLINE void multiply_tile(const Product *p, idx i, idx j, idx first, const int vectors) {
   const float *a[TILE_ROWS];
   vec sums[TILE_ROWS][2];
-#pragma GCC unroll 8
-  for (int r = 0; r < TILE_ROWS; r++) {
+  UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
     a[r] = p->a + p->rows[least(i + r, p->m - 1)];
     sums[r][0] = sums[r][1] = splat(0);
   }
@@ -39,8 +42,7 @@ INLINE void multiply_tile(const Product *p, idx i, idx j, idx first, const int v
   const float *b = p->b + first * b_row + j / PANEL * p->b_panel;
   for (const int32_t *at = p->columns + first, *stop = p->columns + end; at < stop; at++) {
     const vec left = load(b, LANES), right = vectors > 1 ? load(b + LANES, LANES) : left;
-#pragma GCC unroll 8
-    for (int r = 0; r < TILE_ROWS; r++) {
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
       const vec value = splat(a[r][*at]);
       sums[r][0] = multiply_add(value, left, sums[r][0]);
       if (vectors > 1) sums[r][1] = multiply_add(value, right, sums[r][1]);
@@ -51,19 +53,22 @@ INLINE void multiply_tile(const Product *p, idx i, idx j, idx first, const int v
   const bool accumulate = p->accumulate || first > 0;
   const float slope = end == p->k ? p->slope : 1;
   const idx rows = p->m - i, c_row = p->c_row;
-#pragma GCC unroll 2
-  for (int v = 0; v < vectors; v++, j += LANES) {
+  UNROLLED for (int v = 0; v < vectors; v++, j += LANES) {
     const idx n = p->n - j;
     const vec bias = p->bias && first == 0 ? load(p->bias + j, n) : splat(0);
     float *c = p->c + i * c_row + j;
-    if (rows >= TILE_ROWS && n >= LANES && !accumulate && slope == 1) {
-#pragma GCC unroll 8
-      for (int r = 0; r < TILE_ROWS; r++) store(c + r * c_row, LANES, sums[r][v] + bias);
-      continue;
-    }
-#pragma GCC unroll 8
-    for (int r = 0; r < TILE_ROWS; r++, c += c_row) {
-      if (r < rows) store(c, n, rectify(sums[r][v] + (accumulate ? load(c, n) + bias : bias), slope));
+    if (rows < TILE_ROWS || n < LANES) {
+      vec column[TILE_ROWS];
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) column[r] = sums[r][v];
+      for (int r = 0; r < rows && r < TILE_ROWS; r++) {
+        finish(c + r * c_row, n, column[r], bias, accumulate, slope);
+      }
+    } else if (!accumulate && slope == 1) {
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) store(c + r * c_row, LANES, sums[r][v] + bias);
+    } else {
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+        finish(c + r * c_row, LANES, sums[r][v], bias, accumulate, slope);
+      }
     }
   }
 }
@@ -73,8 +78,10 @@ static __attribute__((noinline)) void multiply(const Product *product) {
   const Product p = *product;
   for (idx first = 0; first < p.k; first += DEPTH) {
     for (idx j = 0; j < p.n; j += PANEL) {
-      if (p.n - j > LANES) for (idx i = 0; i < p.m; i += TILE_ROWS) multiply_tile(&p, i, j, first, 2);
-      else for (idx i = 0; i < p.m; i += TILE_ROWS) multiply_tile(&p, i, j, first, 1);
+      if (p.n - j > LANES)
+        for (idx i = 0; i < p.m; i += TILE_ROWS) multiply_tile(&p, i, j, first, 2);
+      else
+        for (idx i = 0; i < p.m; i += TILE_ROWS) multiply_tile(&p, i, j, first, 1);
     }
   }
 }
@@ -84,14 +91,16 @@ static void fill_steps(int32_t *table, idx count, idx step) {
 }
 
 /** Copies a [rows, columns] matrix so that its rows become columns. */
-static void transpose(float *to, idx to_row, const float *from, idx from_row, idx rows, idx columns) {
+static void transpose(float *to, idx to_row, const float *from, idx from_row, idx rows,
+                      idx columns) {
   typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
   idx i = 0;
   for (; i + 4 <= rows; i += 4) {
     const float *a = from + i * from_row, *b = a + from_row, *c = b + from_row, *d = c + from_row;
     idx j = 0;
     for (; j + 4 <= columns; j += 4) {
-      const four p = *(four *)(a + j), q = *(four *)(b + j), r = *(four *)(c + j), s = *(four *)(d + j);
+      const four p = *(four *)(a + j), q = *(four *)(b + j), r = *(four *)(c + j),
+                 s = *(four *)(d + j);
       const four pq0 = {p[0], q[0], p[1], q[1]}, pq2 = {p[2], q[2], p[3], q[3]};
       const four rs0 = {r[0], s[0], r[1], s[1]}, rs2 = {r[2], s[2], r[3], s[3]};
       *(four *)(to + j * to_row + i) = (four){pq0[0], pq0[1], rs0[0], rs0[1]};
@@ -124,7 +133,8 @@ static void pack(Product *p, float *room, const float *from, idx step, bool tran
     return;
   }
   for (idx i = 0; i < k; i++, from += step, room += PANEL) {
-    FOR_VECTORS(j, width, n, store(room + j / PANEL * panel + j % PANEL, LANES, load(from + j, width)););
+    FOR_VECTORS(j, width, n,
+                store(room + j / PANEL * panel + j % PANEL, LANES, load(from + j, width)););
   }
 }
 

@@ -21,7 +21,8 @@ INLINE double next_uniform(Generator *g) {
   return (high * 0x1p26 + (int32_t)(next_bits(g) >> 6) + 0.5) * 0x1p-52;
 }
 
-/** log x to double precision, for a normal x > 0: x = 2ⁿ·m, and log m = 2·atanh((m − 1)/(m + 1)). */
+/** log x to double precision, for a normal x > 0: x = 2ⁿ·m, and log m = 2·atanh((m − 1)/(m + 1)).
+ */
 INLINE double precise_log(double x) {
   union {
     double value;
@@ -31,27 +32,30 @@ INLINE double precise_log(double x) {
   m.bits -= n * ((int64_t)1 << 52);
   const double s = (m.value - 1) / (m.value + 1);
   double sum = 0;
-#pragma GCC unroll 11
-  for (int power = 21; power > 0; power -= 2) sum = sum * (s * s) + 2.0 / power;
+  UNROLLED for (int power = 21; power > 0; power -= 2) sum = sum * (s * s) + 2.0 / power;
   return n * 0.6931471805599453 + sum * s;
 }
 
-/** The ziggurat's tables: the edge of each strip, and the density there. */
+/** The tables of src/core/random/ziggurat.ts. */
 typedef struct {
-  const double *edges, *heights;
+  const double *scales, *heights;
+  const int32_t *limits;
 } Ziggurat;
 
 INLINE double next_normal(Generator *g, Ziggurat z) {
   for (;;) {
     const int32_t word = next_bits(g), strip = word & (STRIPS - 1);
-    const double x = ((word >> 8) + 0.5) * 0x1p-23 * z.edges[strip];
-    if (__builtin_expect(__builtin_fabs(x) < z.edges[strip + 1], 1)) return x;
+    const int32_t odd = word >> 7 | 1;
+    const double x = odd * z.scales[strip];
+    if (__builtin_expect((odd < 0 ? -odd : odd) < z.limits[strip], 1)) return x;
     while (strip == 0) {
-      const double tail = z.edges[1], excess = -precise_log(next_uniform(g)) / tail;
-      if (-2 * precise_log(next_uniform(g)) > excess * excess) return x < 0 ? -tail - excess : tail + excess;
+      const double tail = z.scales[1] * 0x1p24, excess = -precise_log(next_uniform(g)) / tail;
+      if (-2 * precise_log(next_uniform(g)) > excess * excess)
+        return x < 0 ? -tail - excess : tail + excess;
     }
     const double bottom = z.heights[strip];
-    if (precise_log(bottom + next_uniform(g) * (z.heights[strip + 1] - bottom)) < -0.5 * x * x) return x;
+    if (precise_log(bottom + next_uniform(g) * (z.heights[strip + 1] - bottom)) < -0.5 * x * x)
+      return x;
   }
 }
 
@@ -80,7 +84,8 @@ static void normals(Call *call) {
   Normals s;
   const idx streams = take_size(call);
   s.count = take_size(call);
-  s.ziggurat.edges = take_buffer(call, 2 * (STRIPS + 1));
+  s.ziggurat.scales = take_buffer(call, 2 * STRIPS);
+  s.ziggurat.limits = take_buffer(call, STRIPS);
   s.ziggurat.heights = take_buffer(call, 2 * (STRIPS + 1));
   s.mean = take_optional(call, s.count), s.std = take_optional(call, s.count);
   require(call, !s.mean == !s.std);

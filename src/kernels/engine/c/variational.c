@@ -4,7 +4,9 @@
 /** The floats in one task, and the cost of each in passes. */
 enum { WEIGHT_CHUNK = 1 << 13, WEIGHT_WORK = 4 };
 
-INLINE vec horner(vec sum, vec x, float coefficient) { return multiply_add(sum, x, splat(coefficient)); }
+INLINE vec horner(vec sum, vec x, float coefficient) {
+  return multiply_add(sum, x, splat(coefficient));
+}
 
 /** exp(−|x|) = 2ⁿ·exp(r) with |r| ≤ ln(2)/2, by Taylor's series. Zero once it is subnormal. */
 INLINE vec exp_minus_abs(vec x) {
@@ -63,7 +65,8 @@ static void softplus(Call *call) {
   s.x = take_buffer(call, s.count);
   s.factor = take_optional(call, s.count), s.dy = take_optional(call, s.count);
   s.result = take_buffer(call, s.count);
-  run_tasks(call, softplus_task, &s, divide_up(s.count, WEIGHT_CHUNK), (double)WEIGHT_WORK * s.count);
+  run_tasks(call, softplus_task, &s, divide_up(s.count, WEIGHT_CHUNK),
+            (double)WEIGHT_WORK * s.count);
 }
 
 enum { KL, PRIOR_MEAN_GRADIENT, PRIOR_STD_GRADIENT, KL_SUMS };

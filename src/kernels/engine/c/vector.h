@@ -10,6 +10,7 @@ enum { LANES = 16, TILE_ROWS = 8 };
 #include <immintrin.h>
 enum { LANES = 8, TILE_ROWS = 6 };
 #elif defined(__aarch64__)
+#include <arm_neon.h>
 enum { LANES = 4, TILE_ROWS = 8 };
 #else
 enum { LANES = 4, TILE_ROWS = 4 };
@@ -24,18 +25,18 @@ typedef float unaligned_vec __attribute__((vector_size(4 * LANES), aligned(4), m
 #define widen(value) __builtin_convertvector(value, dvec)
 
 /** Runs the body for each vector of an array: `n` floats from `i`. Only the last `n` is short. */
-#define FOR_VECTORS(i, n, count, ...)      \
-  do {                                     \
-    const idx end_##i = (count);           \
-    idx i = 0;                             \
+#define FOR_VECTORS(i, n, count, ...)          \
+  do {                                         \
+    const idx end_##i = (count);               \
+    idx i = 0;                                 \
     for (; i + LANES <= end_##i; i += LANES) { \
-      const idx n = LANES;                 \
-      __VA_ARGS__                          \
-    }                                      \
-    if (i < end_##i) {                     \
-      const idx n = end_##i - i;           \
-      __VA_ARGS__                          \
-    }                                      \
+      const idx n = LANES;                     \
+      __VA_ARGS__                              \
+    }                                          \
+    if (i < end_##i) {                         \
+      const idx n = end_##i - i;               \
+      __VA_ARGS__                              \
+    }                                          \
   } while (0)
 
 INLINE vec splat(float x) { return x - (vec){0}; }
@@ -43,7 +44,7 @@ INLINE vec splat(float x) { return x - (vec){0}; }
 /** All ones in the first `n` lanes. */
 INLINE ivec first_lanes(idx n) {
   ivec lanes = {0};
-  for (int i = 0; i < LANES; i++) lanes[i] = i;
+  UNROLLED for (int i = 0; i < LANES; i++) lanes[i] = i;
   return lanes < (int32_t)n;
 }
 
@@ -97,18 +98,22 @@ INLINE vec leak(vec x, vec value, float slope) { return choose(x > 0, value, val
 
 /** Leaky ReLU. With a slope of 0, −∞ gives 0 and not NaN. */
 INLINE vec rectify(vec x, float slope) {
-  if (slope == 1) return x;
-  return slope == 0 ? only(~(x < 0), x) : leak(x, x, slope);
+  return choose(x < 0, only(splat(slope) != 0, x * slope), x);
 }
 
 INLINE vec square_root(vec x) {
-  for (int i = 0; i < LANES; i++) x[i] = __builtin_sqrtf(x[i]);
-  return x;
+#if defined(__AVX512F__)
+  return _mm512_sqrt_ps(x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#elif defined(__aarch64__)
+  return vsqrtq_f32(x);
+#else
+  return __builtin_wasm_sqrt_f32x4(x);
+#endif
 }
 
-static void clear(float *to, idx count) {
-  FOR_VECTORS(i, n, count, store(to + i, n, splat(0)););
-}
+static void clear(float *to, idx count) { FOR_VECTORS(i, n, count, store(to + i, n, splat(0));); }
 
 static void copy(float *to, const float *from, idx count) {
   FOR_VECTORS(i, n, count, store(to + i, n, load(from + i, n)););

@@ -44,7 +44,8 @@ static napi_value run(napi_env env, napi_callback_info info) {
                read_buffer(env, values[1], &numbers) &&
                napi_get_value_uint32(env, values[2], &number_count) == napi_ok &&
                number_count <= numbers.bytes / sizeof(double);
-  for (size_t i = FIXED; valid && i < count; i++) valid = read_buffer(env, values[i], buffers + i - FIXED);
+  for (size_t i = FIXED; valid && i < count; i++)
+    valid = read_buffer(env, values[i], buffers + i - FIXED);
   if (!valid) return refuse(env, "run takes a kernel's number, its numbers and typed arrays.");
   const Call call = {numbers.data, buffers, (int)number_count, (int)count - FIXED};
   napi_create_int32(env, host_call(engine->host, engine->set, kernel, call), &result);
@@ -66,7 +67,8 @@ static napi_value open_engine(napi_env env, napi_callback_info info) {
   InstructionSet sets[2];
   napi_get_cb_info(env, info, &count, values, NULL, NULL);
   if (napi_get_value_int32(env, values[0], &index) != napi_ok || index < 0 ||
-      index >= list_instruction_sets(sets) || napi_get_value_int32(env, values[1], &threads) != napi_ok) {
+      index >= list_instruction_sets(sets) ||
+      napi_get_value_int32(env, values[1], &threads) != napi_ok) {
     return refuse(env, "open takes the index of an instruction set and a number of threads.");
   }
   Engine *engine = malloc(sizeof(Engine));

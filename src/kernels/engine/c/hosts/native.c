@@ -12,12 +12,14 @@ int run_avx512(int, Call *), run_avx2(int, Call *);
 
 int list_instruction_sets(InstructionSet sets[2]) {
   unsigned a, b, c, d, saved, count = 0;
-  const unsigned basics = bit_OSXSAVE | bit_AVX | bit_FMA, wide = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL;
+  const unsigned basics = bit_OSXSAVE | bit_AVX | bit_FMA,
+                 wide = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL;
   if (!__get_cpuid(1, &a, &b, &c, &d) || (c & basics) != basics) return 0;
   // The registers that the operating system saves.
   __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
   if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX2) || (saved & 6) != 6) return 0;
-  if ((b & wide) == wide && (saved & 0xe0) == 0xe0) sets[count++] = (InstructionSet){"AVX-512", run_avx512};
+  if ((b & wide) == wide && (saved & 0xe0) == 0xe0)
+    sets[count++] = (InstructionSet){"AVX-512", run_avx512};
   sets[count++] = (InstructionSet){"AVX2", run_avx2};
   return count;
 }
@@ -31,8 +33,11 @@ int list_instruction_sets(InstructionSet sets[2]) {
 #endif
 
 enum { CACHE_LINE = 64, MAX_BLOCKS = 16 };
-/** A waiting thread spins for this long before it sleeps, since waking takes about as long. */
-enum { SPIN_NANOSECONDS = 100000 };
+/**
+ * A waiting thread spins, then offers its core to others, then sleeps. It stays awake between the
+ * calls of a training step, because a thread that is woken is often queued on its waker's core.
+ */
+enum { SPIN_NANOSECONDS = 50000, AWAKE_NANOSECONDS = 2000000 };
 /** Scratch memory is kept for the next call, up to this many bytes a block. */
 #ifndef KEPT_BYTES
 #define KEPT_BYTES (1 << 24)
@@ -71,8 +76,11 @@ static uint64_t nanoseconds(void) {
 
 /** Waits until whether `*value == other` is as `equal` says. Whoever changes it calls `wake`. */
 static void wait_until(Host *host, atomic_uint *value, bool equal, unsigned other) {
-  for (uint64_t start = nanoseconds(); nanoseconds() - start < SPIN_NANOSECONDS; relax()) {
+  for (uint64_t start = nanoseconds(), time = 0; time < AWAKE_NANOSECONDS;
+       time = nanoseconds() - start) {
     if ((*value == other) == equal) return;
+    if (time < SPIN_NANOSECONDS) relax();
+    else thread_yield();
   }
   mutex_lock(&host->mutex);
   host->sleeping++;

@@ -11,8 +11,8 @@ void host_run(Call *call, Task *task, const void *job, idx count) {
   for (idx i = 0; i < count; i++) task(job, i, 0);
 }
 
-__attribute__((export_name("run")))
-int run(int kernel, const double *numbers, int number_count, const Buffer *buffers, int buffer_count) {
+__attribute__((export_name("run"))) int run(int kernel, const double *numbers, int number_count,
+                                            const Buffer *buffers, int buffer_count) {
   Call call = {numbers, buffers, number_count, buffer_count, .threads = 1};
   return run_kernel(kernel, &call);
 }

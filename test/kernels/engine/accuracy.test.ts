@@ -1,0 +1,49 @@
+import * as tf from '@tensorflow/tfjs';
+import {Rng} from '../../../src/core/random/rng';
+import * as kernels from '../../../src/kernels';
+import {onWasm} from '../../support/backends';
+import {expectClose} from '../../support/close';
+import {builds} from './builds';
+
+onWasm();
+
+describe.each(Object.entries(builds))('on %s', (_, within) => {
+  test('noise is bit for bit that of Rng, and leaves the stream in the same place', () => {
+    const [ours, reference, count] = [new Rng(1), new Rng(1), 300_000];
+    const drawn = within(() => kernels.sampleNormal(tf.zeros([count]), tf.ones([count]), [ours]));
+    const expected = reference.normals(count);
+    // The ziggurat's tail starts at 3.65.
+    expect(expected.some((value) => Math.abs(value) > 4)).toBe(true);
+    expect(drawn.dataSync().findIndex((value, i) => value !== expected[i])).toBe(-1);
+    expect(ours.position()).toEqual(reference.position());
+  });
+
+  test('renormalization is exact a million standard deviations from zero', () => {
+    const values = Float32Array.from({length: 999}, (_, i) => 1e6 + (i % 3 === 0 ? 1 : -1));
+    const [one, zero] = [tf.ones([1]), tf.zeros([1])];
+    const state = {gamma: one, beta: zero, movingMean: zero, movingVariance: one, epsilon: 0};
+    const f = (x) => kernels.renormalize(x, state, {rMax: 1, dMax: 0}).output;
+    const x = tf.tensor(values, [999, 1]);
+    const expected = values.map((value) => (value > 1e6 ? Math.SQRT2 : -Math.SQRT1_2));
+    const tolerance = {absolute: 1e-5, relative: 0};
+    expectClose(
+      within(() => f(x)),
+      expected,
+      tolerance,
+    );
+    // The outputs' sum of squares is constant.
+    const gradient = within(() => tf.grad((t) => tf.square(f(t)))(x));
+    expectClose(gradient, new Float32Array(999), tolerance);
+  });
+
+  test('the noise and the KL keep their relative accuracy at ρ = −17', () => {
+    const [rho, std] = [tf.tensor([-17]), Math.log1p(Math.exp(-17)) + 1e-12];
+    const tolerance = {absolute: 0, relative: 1e-5};
+    const kl = (r) => kernels.normalKlFromRho(tf.zeros([1]), r, 0, 1);
+    within(() => {
+      expectClose(kernels.perturbation(rho, new Rng(1)), [std * new Rng(1).normal()], tolerance);
+      expectClose(kl(rho), -Math.log(std) - 0.5, tolerance);
+      expectClose(tf.grad(kl)(rho), [-Math.exp(-17) / std], tolerance);
+    });
+  });
+});
