@@ -1,9 +1,10 @@
 export type Method = 'flipout' | 'reparam' | 'plain';
 
-/** A model, and how much work one timing covers. The Python peer is sent the same record. */
+/** A model, and how much work one timing covers. The Python peers are sent the same record. */
 export interface Case {
   name: string;
-  /** The side of the VGG's maps. Without it, the model is the MLP. */
+  network: 'vgg' | 'alexnet' | 'mlp';
+  /** The side of a convolutional network's maps. */
   size?: number;
   /** Rows in a training step. */
   batch: number;
@@ -13,10 +14,14 @@ export interface Case {
   draws: number;
 }
 
+const MAPS = {batch: 32, rows: 32, draws: 20};
+
 export const CASES: Case[] = [
-  {name: 'vgg64', size: 64, batch: 32, steps: 4, rows: 32, draws: 10},
-  {name: 'vgg256', size: 256, batch: 32, steps: 1, rows: 32, draws: 10},
-  {name: 'mlp', batch: 32, steps: 50, rows: 1000, draws: 20},
+  {name: 'vgg64', network: 'vgg', size: 64, steps: 10, ...MAPS},
+  {name: 'vgg256', network: 'vgg', size: 256, steps: 1, ...MAPS},
+  {name: 'alexnet64', network: 'alexnet', size: 64, steps: 10, ...MAPS},
+  {name: 'alexnet256', network: 'alexnet', size: 256, steps: 1, ...MAPS},
+  {name: 'mlp', network: 'mlp', batch: 32, steps: 100, rows: 1000, draws: 20},
 ];
 
 export type Request =
@@ -27,6 +32,8 @@ export interface Reply {
   /** For one step, or one draw of all the rows. */
   ms: number;
   peakMb: number;
-  /** Resident memory now. The Python peer leaves it out. */
+  /** What ran. */
+  version: string;
+  /** Resident memory now. The Python peers leave it out. */
   residentMb: number;
 }

@@ -1,17 +1,20 @@
 import {cpus} from 'node:os';
 import {parseArgs} from 'node:util';
 import {CASES} from './cases';
-import {compare} from './compare';
+import {compare, TASKS} from './compare';
+import {measurePeak} from './peak';
+import {peersOf} from './runner';
 import {scaling} from './scaling';
 
 const PARTS = [...CASES.map(({name}) => name), 'scaling'];
-const BACKENDS = ['tensorflow', 'wasm'];
+const BACKENDS = ['wasm', 'no-addon', 'tensorflow'];
 
 const USAGE = `Usage: npm run bench -- [options]
 
-  --python PATH    a Python with tensorflow-probability 0.23, to compare with
-  --backends LIST  of ${BACKENDS.join(', ')} (default: wasm, and tensorflow if tfjs-node is installed)
+  --python PATH    a Python with PyTorch or tensorflow-probability 0.23, to compare with; may be repeated
+  --backends LIST  of ${BACKENDS.join(', ')} (default: all that are installed)
   --only LIST      of ${PARTS.join(', ')} (default: all)
+  --tasks LIST     of ${TASKS.join(', ')} (default: all)
   --rounds N       timings behind each median (default: 7)`;
 
 function installedBackends(): string[] {
@@ -19,7 +22,7 @@ function installedBackends(): string[] {
     require.resolve('@tensorflow/tfjs-node');
     return BACKENDS;
   } catch {
-    return ['wasm'];
+    return BACKENDS.filter((name) => name !== 'tensorflow');
   }
 }
 
@@ -32,25 +35,37 @@ function choose(option: string, list: string | undefined, known: string[]): stri
 async function main(): Promise<void> {
   const text = {type: 'string'} as const;
   const {values} = parseArgs({
-    options: {python: text, backends: text, only: text, rounds: text, help: {type: 'boolean'}},
+    options: {
+      python: {...text, multiple: true},
+      backends: text,
+      only: text,
+      tasks: text,
+      rounds: text,
+      help: {type: 'boolean'},
+    },
   });
   if (values.help) return console.log(USAGE);
   const backends = choose('backends', values.backends, BACKENDS) ?? installedBackends();
   const parts = choose('only', values.only, PARTS) ?? PARTS;
+  const tasks = choose('tasks', values.tasks, TASKS) ?? TASKS;
+  const peers = (values.python ?? []).flatMap(peersOf);
   const rounds = Number(values.rounds ?? 7);
   if (!Number.isInteger(rounds) || rounds < 1) {
     throw new Error(`--rounds must be a positive integer, got '${values.rounds}'.`);
   }
 
   console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
+  console.log(await measurePeak());
   console.log(
-    values.python
-      ? "Speeds are TFP's time over ours: above 1 is faster."
-      : 'Give --python to compare with TensorFlow Probability.',
+    peers.length > 0
+      ? `Speeds are ${peers[0].name}'s time over each engine's: above 1 is faster.`
+      : 'Give --python to compare with PyTorch or TensorFlow Probability.',
   );
   for (const spec of CASES.filter(({name}) => parts.includes(name))) {
-    console.log(`\n${spec.name}: a step is ${spec.batch} rows, and a draw ${spec.rows}`);
-    console.table(await compare(spec, {backends, python: values.python, rounds}));
+    console.log(
+      `\n${spec.name}: a step is ${spec.batch} rows, and a prediction ${spec.draws} draws of ${spec.rows}`,
+    );
+    console.table(await compare(spec, {backends, peers, tasks, rounds}));
   }
   for (const backend of parts.includes('scaling') ? backends : []) {
     console.log(`\nscaling on ${backend}: the VGG on 32² maps`);

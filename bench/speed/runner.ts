@@ -1,8 +1,30 @@
-import {spawn, type ChildProcessWithoutNullStreams} from 'node:child_process';
+import {spawn, spawnSync, type ChildProcessWithoutNullStreams} from 'node:child_process';
 import {once} from 'node:events';
 import {join} from 'node:path';
 import {createInterface} from 'node:readline';
 import type {Case, Reply, Request} from './cases';
+
+const PEERS = [
+  {name: 'PyTorch', module: 'torch', script: 'torch_peer.py'},
+  {name: 'TFP', module: 'tensorflow_probability', script: 'tfp_peer.py'},
+];
+export type Peer = (typeof PEERS)[number] & {python: string};
+
+/** Or glibc hands each large tensor back to the system, which halves a peer's speed on large maps. */
+const KEEP_FREED_MEMORY = {
+  MALLOC_MMAP_THRESHOLD_: '4000000000',
+  MALLOC_TRIM_THRESHOLD_: '16000000000',
+};
+
+/** The peers that are installed for this Python. */
+export function peersOf(python: string): Peer[] {
+  const found = PEERS.filter(({module}) => {
+    const probe = `import importlib.util; assert importlib.util.find_spec('${module}')`;
+    return spawnSync(python, ['-c', probe]).status === 0;
+  });
+  if (found.length > 0) return found.map((peer) => ({...peer, python}));
+  throw new Error(`--python: ${python} is not a Python with torch or tensorflow_probability.`);
+}
 
 /** A process of its own for one case on one engine, so that memory is counted apart. */
 export class Runner {
@@ -14,21 +36,25 @@ export class Runner {
     readonly name: string,
     command: string,
     args: string[],
+    env: NodeJS.ProcessEnv = {},
   ) {
-    this.child = spawn(command, args);
+    this.child = spawn(command, args, {env: {...process.env, ...env}});
     this.child.on('error', (error) => (this.errors += error.message));
     this.child.stdin.on('error', (error) => (this.errors += error.message));
     this.child.stderr.on('data', (text) => (this.errors += text));
     this.replies = createInterface({input: this.child.stdout})[Symbol.asyncIterator]();
   }
 
-  static ours(spec: Case, backend: string): Runner {
+  /** @param name is a backend's, or `'no-addon'` for the wasm backend with the wasm engine. */
+  static ours(spec: Case, name: string): Runner {
+    const [backend, env] = name === 'no-addon' ? ['wasm', {TFJS_BAYES_ENGINE: 'wasm'}] : [name, {}];
     const args = ['--import', 'tsx', join(__dirname, 'worker.ts'), JSON.stringify(spec), backend];
-    return new Runner(backend, process.execPath, args);
+    return new Runner(name, process.execPath, args, env);
   }
 
-  static peer(spec: Case, python: string): Runner {
-    return new Runner('TFP', python, [join(__dirname, 'peer.py'), JSON.stringify(spec)]);
+  static peer(spec: Case, {name, python, script}: Peer): Runner {
+    const args = [join(__dirname, 'peers', script), JSON.stringify(spec)];
+    return new Runner(name, python, args, KEEP_FREED_MEMORY);
   }
 
   async ask(request: Request): Promise<Reply> {

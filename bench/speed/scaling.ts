@@ -2,7 +2,15 @@ import type {Case, Reply, Request} from './cases';
 import {Runner} from './runner';
 
 /** The VGG on small maps, so that thousands of draws and steps take seconds. */
-const SMALL_VGG: Case = {name: 'vgg32', size: 32, batch: 8, steps: 400, rows: 8, draws: 25};
+const SMALL_VGG: Case = {
+  name: 'vgg32',
+  network: 'vgg',
+  size: 32,
+  batch: 8,
+  steps: 400,
+  rows: 8,
+  draws: 25,
+};
 const STREAMED_ROWS = 1000;
 
 /** The replies of one fresh process. */

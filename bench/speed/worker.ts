@@ -2,7 +2,7 @@
 import {createInterface} from 'node:readline';
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {useBackend, type BackendName} from 'tfjs-bayes/node';
+import {backendInfo, useBackend, type BackendName} from 'tfjs-bayes/node';
 import type {Case, Method, Reply, Request} from './cases';
 import {compiledModel, rowShape, TARGETS} from './models';
 
@@ -52,13 +52,18 @@ async function predict(rows: number, samples: number, streamed?: boolean): Promi
 
 async function serve(): Promise<void> {
   await useBackend(process.argv[3] as BackendName);
+  const {backend, engine, instructionSet, threads} = backendInfo();
+  const version =
+    engine === 'tfjs'
+      ? `${backend}`
+      : `${instructionSet}, ${threads} thread${threads === 1 ? '' : 's'}`;
   for await (const line of createInterface({input: process.stdin})) {
     const request: Request = JSON.parse(line);
     const ms = await (request.task === 'train'
       ? train(request.method, request.steps)
       : predict(request.rows, request.draws, request.streamed));
     const peakMb = process.resourceUsage().maxRSS / 1024;
-    const reply: Reply = {ms, peakMb, residentMb: process.memoryUsage.rss() / 2 ** 20};
+    const reply: Reply = {ms, peakMb, version, residentMb: process.memoryUsage.rss() / 2 ** 20};
     console.log(JSON.stringify(reply));
   }
 }
