@@ -1,26 +1,36 @@
 import type {Data} from '../core/data';
-import {checkChoice, checkLevel, checkOptions, checkPositive} from '../core/options';
-import type {Rows} from '../core/math/linalg';
 import {chiSquareQuantile} from '../core/math/special';
 import {average} from '../core/math/statistics';
-import {completePrediction, type Moments, type Prediction} from '../prediction/prediction';
+import {checkChoice, checkLevel, checkOptions} from '../core/options';
+import {METHODS, VERSION} from '../core/stored-calibration';
+import {warner, type WarningOptions} from '../core/warnings';
+import type {QuantileCalibration} from '../prediction/quantiles/margins';
+import {
+  centralIntervals,
+  intervalAt,
+  isQuantiles,
+  type Quantiles,
+} from '../prediction/quantiles/read';
 import {betaScale} from './beta-map';
 import {conformalQuantile} from './conformal';
-import {checkPrediction, type Gaussians, readResiduals, whiten} from './residuals';
-import {checkStored, METHODS, VERSION} from '../core/stored-calibration';
+import {fitByGroup, type GroupCalibration, type GroupOption} from './groups';
+import {marginFitter, readTrial} from './quantiles';
+import {
+  readResiduals,
+  standardize,
+  warnOfOutliers,
+  whiten,
+  type ElementGaussians,
+  type Gaussians,
+} from './residuals';
 
-const PARTS = ['aleatoricCovariance', 'epistemicCovariance'] as const;
-
-type Unsplit = Pick<Prediction, 'mean' | 'std' | 'covariance'>;
-
-function isSplit(prediction: Moments | Gaussians): prediction is Moments {
-  return PARTS.some((part) => part in Object(prediction));
-}
-
-export interface CalibrationOptions {
-  /** Default `'temperature'`. */
+export interface CalibrationOptions extends WarningOptions {
+  /** Default `'temperature'`. Quantiles take only `'conformal'`. */
   method?: (typeof METHODS)[number];
-  /** The coverage, in (0, 1), that `'conformal'` guarantees. The others aim at every level. */
+  /**
+   * The coverage, in (0, 1), that `'conformal'` guarantees. The others aim at every level. For
+   * quantiles it may be left out, and each central interval that they form is then calibrated.
+   */
   level?: number;
 }
 
@@ -34,6 +44,10 @@ export interface Calibration {
   level?: number;
 }
 
+type Options = CalibrationOptions & Partial<GroupOption>;
+
+const WHERE = 'fitCalibration';
+
 function checkScale(where: string, scale: number): number {
   if (scale > 0 && scale < Infinity) return scale;
   throw new Error(
@@ -43,6 +57,61 @@ function checkScale(where: string, scale: number): number {
   );
 }
 
+function fitScale(prediction: Gaussians | ElementGaussians, y: Data, options: Options) {
+  if (options.level !== undefined && options.method === undefined) {
+    throw new Error(`${WHERE}: to calibrate at level ${options.level}, add method: 'conformal'.`);
+  }
+  const method = checkChoice(WHERE, 'method', options.method ?? 'temperature', METHODS);
+  const warn = warner(WHERE, options);
+  const residuals = readResiduals(WHERE, prediction, y);
+  const {distances, dimensions} = whiten(WHERE, residuals);
+  if (method === 'temperature') {
+    const effect =
+      "It widens every error bar, which method: 'beta' or 'conformal' would not let it do.";
+    warnOfOutliers(warn, standardize(WHERE, residuals), residuals.rows, effect);
+  }
+  return fitByGroup(WHERE, options, residuals.rows, (where, select): Calibration => {
+    const own = select(distances);
+    if (method === 'conformal') {
+      const level = checkLevel(WHERE, "level, which 'conformal' needs,", options.level);
+      const scale = conformalQuantile(where, own, level) / chiSquareQuantile(level, dimensions);
+      return {version: VERSION, method, scale: checkScale(where, scale), level};
+    }
+    const scale = method === 'beta' ? betaScale(own, dimensions) : average(own) / dimensions;
+    return {version: VERSION, method, scale: checkScale(where, scale)};
+  });
+}
+
+function fitMargins(prediction: Quantiles, y: Data, options: Options) {
+  const {method = 'conformal', level} = options;
+  checkChoice(WHERE, 'method, for quantiles,', method, ['conformal']);
+  const trial = readTrial(WHERE, prediction, y);
+  const {levels, shape} = trial;
+  const intervals = level ? [intervalAt(WHERE, levels, level)] : centralIntervals(WHERE, levels);
+  return fitByGroup(WHERE, options, shape[0], marginFitter(trial, intervals));
+}
+
+/** One calibration of the quantiles for each group of rows. */
+export function fitCalibration(
+  prediction: Quantiles,
+  y: Data,
+  options: CalibrationOptions & GroupOption,
+): GroupCalibration<QuantileCalibration>;
+/**
+ * Conformalized quantile regression. Both ends of a central interval move by the least margin that
+ * covers ⌈(n + 1) · level⌉ of the n rows. Each target in a row has its own margin.
+ */
+export function fitCalibration(
+  prediction: Quantiles,
+  y: Data,
+  options?: CalibrationOptions,
+): QuantileCalibration;
+/** One scale for each group of rows. */
+export function fitCalibration(
+  prediction: Gaussians | ElementGaussians,
+  y: Data,
+  options: CalibrationOptions & GroupOption,
+): GroupCalibration<Calibration>;
 /**
  * Fits the s in Σ → sΣ on rows that the model was not trained on. With d² the squared Mahalanobis
  * distances of n rows of D outputs:
@@ -56,57 +125,18 @@ function checkScale(where: string, scale: number): number {
  * @param y `[N, D]` targets, or `[N]` for one output.
  */
 export function fitCalibration(
-  prediction: Gaussians,
+  prediction: Gaussians | ElementGaussians,
   y: Data,
-  options: CalibrationOptions = {},
-): Calibration {
-  const where = 'fitCalibration';
-  checkOptions(where, options, ['method', 'level']);
-  if (options.level !== undefined) {
-    checkLevel(where, 'level', options.level);
-    if (options.method === undefined) {
-      throw new Error(`${where}: to calibrate at level ${options.level}, add method: 'conformal'.`);
-    }
-  }
-  const method = checkChoice(where, 'method', options.method ?? 'temperature', METHODS);
-  const residuals = readResiduals(where, prediction, y);
-  const {dimensions} = residuals;
-  const {distances} = whiten(where, residuals);
-  if (method === 'conformal') {
-    const level = checkLevel(where, "level, which 'conformal' needs,", options.level);
-    const scale = conformalQuantile(where, distances, level) / chiSquareQuantile(level, dimensions);
-    return {version: VERSION, method, scale: checkScale(where, scale), level};
-  }
-  const scale =
-    method === 'beta' ? betaScale(distances, dimensions) : average(distances) / dimensions;
-  return {version: VERSION, method, scale: checkScale(where, scale)};
-}
-
-/**
- * A copy of the prediction with both parts of its covariance multiplied by `calibration.scale`.
- * Gaussians that are not split into parts come back as `{mean, std, covariance}`.
- */
-export function applyCalibration(prediction: Moments, calibration: Calibration): Prediction;
-export function applyCalibration(prediction: Gaussians, calibration: Calibration): Unsplit;
-export function applyCalibration(
-  prediction: Moments | Gaussians,
-  calibration: Calibration,
-): Unsplit {
-  const where = 'applyCalibration';
-  const split = isSplit(prediction);
-  checkPrediction(where, prediction, split ? PARTS : ['covariance']);
-  checkStored(where, calibration, 'fitCalibration', METHODS);
-  const scale = checkPositive(where, 'calibration.scale', calibration.scale);
-  const scaled = (matrices: readonly Rows[]) =>
-    matrices.map((matrix) => matrix.map((row) => Array.from(row, (value) => value * scale)));
-  const mean = prediction.mean.map((row) => [...row]);
-  if (split) {
-    const [aleatoricCovariance, epistemicCovariance] = PARTS.map((part) =>
-      scaled(prediction[part]),
-    );
-    return completePrediction({mean, aleatoricCovariance, epistemicCovariance});
-  }
-  const covariance = scaled(prediction.covariance);
-  const std = covariance.map((matrix) => matrix.map((row, i) => Math.sqrt(row[i])));
-  return {mean, std, covariance};
+  options?: CalibrationOptions,
+): Calibration;
+export function fitCalibration(
+  prediction: Gaussians | ElementGaussians | Quantiles,
+  y: Data,
+  options: Options = {},
+): object {
+  checkOptions(WHERE, options, ['method', 'level', 'groups', 'onWarning']);
+  if (options.level !== undefined) checkLevel(WHERE, 'level', options.level);
+  return isQuantiles(prediction)
+    ? fitMargins(prediction, y, options)
+    : fitScale(prediction, y, options);
 }

@@ -1,7 +1,21 @@
 import type {Data} from '../core/data';
 import {checkCount, checkOptions, readLevels, refuse} from '../core/options';
 import {chiSquareQuantile, fQuantile} from '../core/math/special';
-import {marginal, readResiduals, whiten, type Gaussians} from './residuals';
+import {
+  centralIntervals,
+  intervalAt,
+  isQuantiles,
+  type Quantiles,
+} from '../prediction/quantiles/read';
+import {insideInterval, readTrial, type QuantileTrial} from './quantiles';
+import {
+  columnsOf,
+  readResiduals,
+  standardize,
+  whiten,
+  type ElementGaussians,
+  type Gaussians,
+} from './residuals';
 
 export interface CoverageOptions {
   /**
@@ -39,48 +53,77 @@ function readSamples(where: string, options: CoverageOptions, dimensions: number
   return samples;
 }
 
+const shareOf = (flags: boolean[]) => flags.filter(Boolean).length / flags.length;
+
 function sharesInside(distances: number[], levels: number[], dimensions: number, samples?: number) {
   return levels.map((level) => {
     const limit = squaredRadius(level, dimensions, samples) * BOUNDARY;
-    return distances.filter((distance) => distance <= limit).length / distances.length;
+    return shareOf(distances.map((distance) => distance <= limit));
   });
+}
+
+/** For each level, whether each target is inside the quantiles' central interval. */
+function insideQuantiles(
+  where: string,
+  trial: QuantileTrial,
+  levels: number[],
+  options: CoverageOptions,
+) {
+  if (readSamples(where, options, 0) !== undefined) {
+    refuse(where, 'samples', 'left out for quantiles', options.samples);
+  }
+  return levels.map((level) => insideInterval(trial, intervalAt(where, trial.levels, level)));
 }
 
 /**
  * For each level, the share of rows whose target is inside that level's ellipsoid:
- * (y − μ)ᵀΣ⁻¹(y − μ) ≤ χ²_D(level). Eq. 20 of Hortúa et al. 2019.
+ * (y − μ)ᵀΣ⁻¹(y − μ) ≤ χ²_D(level). Eq. 20 of Hortúa et al. 2019. For the results of
+ * `predictQuantiles` and `predictElements`, it is the share of all targets inside their own intervals.
  *
  * @param y `[N, D]` targets, or `[N]` for one output.
- * @param levels probabilities in (0, 1).
+ * @param levels probabilities in (0, 1). A level of 0.95 needs the quantiles at 0.025 and 0.975.
  */
 export function coverage(
-  prediction: Gaussians,
+  prediction: Gaussians | ElementGaussians | Quantiles,
   y: Data,
   levels: readonly number[],
   options: CoverageOptions = {},
 ): number[] {
   const where = 'coverage';
-  const residuals = readResiduals(where, prediction, y);
-  const {dimensions} = residuals;
-  const samples = readSamples(where, options, dimensions);
-  const {distances} = whiten(where, residuals);
-  return sharesInside(distances, readLevels(where, levels), dimensions, samples);
+  const checked = readLevels(where, levels);
+  if (isQuantiles(prediction)) {
+    return insideQuantiles(where, readTrial(where, prediction, y), checked, options).map(shareOf);
+  }
+  const {distances, dimensions} = whiten(where, readResiduals(where, prediction, y));
+  return sharesInside(distances, checked, dimensions, readSamples(where, options, dimensions));
 }
 
-/** `coverage` for each output alone, by the interval μ ± zσ. Returns `[D][levels]`. */
+/**
+ * `coverage` for each output alone, by the interval μ ± zσ or by its quantiles. Returns `[D][levels]`,
+ * where D counts all the targets in a row.
+ */
 export function marginalCoverage(
-  prediction: Gaussians,
+  prediction: Gaussians | ElementGaussians | Quantiles,
   y: Data,
   levels: readonly number[],
   options: CoverageOptions = {},
 ): number[][] {
   const where = 'marginalCoverage';
+  const checked = readLevels(where, levels);
+  if (isQuantiles(prediction)) {
+    const trial = readTrial(where, prediction, y);
+    const width = trial.targets.length / trial.shape[0];
+    const inside = insideQuantiles(where, trial, checked, options);
+    return columnsOf(
+      inside.flatMap((flags) => columnsOf(flags, width).map(shareOf)),
+      width,
+    );
+  }
   const residuals = readResiduals(where, prediction, y);
   const samples = readSamples(where, options, 1);
-  const checked = readLevels(where, levels);
-  return Array.from({length: residuals.dimensions}, (_, output) =>
-    sharesInside(whiten(where, marginal(residuals, output)).distances, checked, 1, samples),
-  );
+  const squares = standardize(where, residuals).map((z) => z * z);
+  const columns = columnsOf(squares, squares.length / residuals.rows);
+  return columns.map((distances) => sharesInside(distances, checked, 1, samples));
 }
 
 /** The reliability curve of squared Mahalanobis distances. */
@@ -89,11 +132,25 @@ export function reliabilityOf(distances: number[], dimensions: number): Reliabil
   return {expected, observed: sharesInside(distances, expected, dimensions)};
 }
 
+/** The reliability curve of all the central intervals that the quantiles form. */
+export function quantileReliability(where: string, trial: QuantileTrial): Reliability {
+  const intervals = centralIntervals(where, trial.levels);
+  return {
+    expected: intervals.map(({level}) => level),
+    observed: intervals.map((interval) => shareOf(insideInterval(trial, interval))),
+  };
+}
+
 /**
- * `coverage` at the levels 0.01, 0.02, … 0.99. A curve below the diagonal means that the error
- * bars are too narrow.
+ * `coverage` at the levels 0.01, 0.02, … 0.99, or for quantiles at each central interval that they
+ * form. A curve below the diagonal means that the error bars are too narrow.
  */
-export function reliability(prediction: Gaussians, y: Data): Reliability {
-  const residuals = readResiduals('reliability', prediction, y);
-  return reliabilityOf(whiten('reliability', residuals).distances, residuals.dimensions);
+export function reliability(
+  prediction: Gaussians | ElementGaussians | Quantiles,
+  y: Data,
+): Reliability {
+  const where = 'reliability';
+  if (isQuantiles(prediction)) return quantileReliability(where, readTrial(where, prediction, y));
+  const {distances, dimensions} = whiten(where, readResiduals(where, prediction, y));
+  return reliabilityOf(distances, dimensions);
 }

@@ -1,5 +1,4 @@
-import {type Data, formatShape, readRows, readTable} from '../core/data';
-import {refuse} from '../core/options';
+import {type Data, formatShape, type NestedNumbers, readTable, type Table} from '../core/data';
 import {
   cholesky,
   isSymmetric,
@@ -7,6 +6,9 @@ import {
   type Rows,
   squaredDistance,
 } from '../core/math/linalg';
+import {measureScale} from '../core/math/scale';
+import {refuse} from '../core/options';
+import type {Warn} from '../core/warnings';
 
 /** What scores read of a prediction, so that Gaussians from any source can be scored. */
 export interface Gaussians {
@@ -16,16 +18,43 @@ export interface Gaussians {
   covariance: readonly Rows[];
 }
 
-/** The errors y − μ of N rows, beside the covariances predicted for them. */
+/** A Gaussian for each target alone, in the targets' shape, as from `predictElements`. */
+export interface ElementGaussians {
+  mean: NestedNumbers;
+  std: NestedNumbers;
+}
+
+/** The errors y − μ of all targets, row after row, beside what was predicted for them. */
 interface Residuals {
-  errors: Rows;
-  covariance: readonly Rows[];
-  dimensions: number;
+  rows: number;
+  errors: number[];
+  stds: number[];
+  /** Without it, each target is judged alone. */
+  covariance?: readonly Rows[];
 }
 
 type Field = 'covariance' | 'aleatoricCovariance' | 'epistemicCovariance';
 
 const WANTED = 'what predict resolves to (is an await missing?)';
+
+export function isElementwise(prediction: unknown): prediction is ElementGaussians {
+  const fields = Object(prediction);
+  return 'std' in fields && !('covariance' in fields || 'aleatoricCovariance' in fields);
+}
+
+/** One field of a prediction, which must have the shape `wanted`. */
+export function readField(where: string, field: string, data: unknown, wanted: number[]): Table {
+  const [name, shown] = [`prediction.${field}`, formatShape(wanted)];
+  if (!Array.isArray(data)) refuse(where, name, `an array of shape ${shown}`, data);
+  const table = readTable(where, name, data);
+  if (formatShape(table.shape) !== shown) refuse(where, `the shape of ${name}`, shown, table.shape);
+  return table;
+}
+
+export function readMean(where: string, prediction: {mean: NestedNumbers}): Table {
+  if (!Array.isArray(prediction?.mean)) refuse(where, 'the prediction', WANTED, prediction);
+  return readTable(where, 'prediction.mean', prediction.mean);
+}
 
 /** Refuses a prediction unless it has a finite [N][D] mean and these [N][D][D] covariances. */
 export function checkPrediction(
@@ -33,67 +62,99 @@ export function checkPrediction(
   prediction: Pick<Gaussians, 'mean'> & Partial<Record<Field, readonly Rows[]>>,
   fields: readonly Field[],
 ): void {
-  if (!Array.isArray(prediction?.mean)) refuse(where, 'the prediction', WANTED, prediction);
-  const {shape} = readTable(where, 'prediction.mean', prediction.mean);
+  const {shape} = readMean(where, prediction);
   if (shape.length !== 2) refuse(where, 'the shape of prediction.mean', '[rows, outputs]', shape);
-  const wanted = formatShape([...shape, shape[1]]);
   for (const field of fields) {
-    const [name, matrices] = [`prediction.${field}`, prediction[field]];
-    if (!Array.isArray(matrices)) refuse(where, name, `an array of shape ${wanted}`, matrices);
-    const found = readTable(where, name, matrices).shape;
-    if (formatShape(found) !== wanted) refuse(where, `the shape of ${name}`, wanted, found);
-    matrices.forEach((matrix: Rows, row) => {
+    readField(where, field, prediction[field], [...shape, shape[1]]);
+    prediction[field]?.forEach((matrix, row) => {
+      const name = `prediction.${field} of row ${row}`;
       if (matrix.some((values, i) => values[i] < 0)) {
-        throw new Error(`${where}: ${name} of row ${row} has a negative variance.`);
+        throw new Error(`${where}: ${name} has a negative variance.`);
       }
-      if (!isSymmetric(matrix)) {
-        refuse(where, `${name} of row ${row}`, 'symmetric: LLᵀ, not a factor L', matrix);
-      }
+      if (!isSymmetric(matrix)) refuse(where, name, 'symmetric: LLᵀ, not a factor L', matrix);
     });
   }
 }
 
-/** Targets as `[rows][dimensions]`. */
-export function readTargets(where: string, y: Data, rows: number, dimensions: number): number[][] {
-  const targets = readRows(where, 'y', y);
-  const shape = [targets.length, targets[0].length];
-  if (shape[0] !== rows || shape[1] !== dimensions) {
-    refuse(where, 'the shape of y', `${formatShape([rows, dimensions])}, as predicted`, shape);
+/** All the targets, row after row. A last axis of length 1 may be left out of `y`. */
+export function readTargets(where: string, y: Data, wanted: number[]): number[] {
+  const {values, shape} = readTable(where, 'y', y);
+  const full = shape.length < wanted.length ? [...shape, 1] : shape;
+  if (formatShape(full) === formatShape(wanted)) return Array.from(values);
+  return refuse(where, 'the shape of y', `${formatShape(wanted)}, as predicted`, full);
+}
+
+export function readResiduals(
+  where: string,
+  prediction: Gaussians | ElementGaussians,
+  y: Data,
+): Residuals {
+  const {values: mean, shape} = readMean(where, prediction);
+  let spread: Pick<Residuals, 'stds' | 'covariance'>;
+  if (isElementwise(prediction)) {
+    spread = {stds: Array.from(readField(where, 'std', prediction.std, shape).values)};
+  } else {
+    checkPrediction(where, prediction, ['covariance']);
+    const {covariance} = prediction;
+    spread = {covariance, stds: covariance.flatMap((m) => m.map((row, i) => Math.sqrt(row[i])))};
   }
-  return targets;
+  const errors = readTargets(where, y, shape).map((target, at) => target - mean[at]);
+  return {rows: shape[0], errors, ...spread};
 }
 
-export function readResiduals(where: string, prediction: Gaussians, y: Data): Residuals {
-  checkPrediction(where, prediction, ['covariance']);
-  const {mean, covariance} = prediction;
-  const dimensions = mean[0].length;
-  const targets = readTargets(where, y, mean.length, dimensions);
-  const errors = targets.map((target, n) => target.map((value, i) => value - mean[n][i]));
-  return {errors, covariance, dimensions};
+function refuseSingular(where: string, row: number): never {
+  throw new Error(
+    `${where}: the covariance of row ${row} is singular or not positive definite. Predict with ` +
+      'a head or a noiseStd above 0, and drop any target that the others determine.',
+  );
 }
 
-/** For each row, the squared Mahalanobis distance (y − μ)ᵀΣ⁻¹(y − μ) and ln |Σ|. */
-export function whiten(where: string, {errors, covariance}: Residuals) {
-  const factors = covariance.map((matrix, row) => {
-    const factor = cholesky(matrix);
-    if (factor) return factor;
-    throw new Error(
-      `${where}: the covariance of row ${row} is singular or not positive definite. ` +
-        'Predict with a gaussianHead or a noiseStd above 0, and drop any target that the ' +
-        'others determine.',
-    );
-  });
+/** Each target's error in standard deviations. */
+export function standardize(where: string, {rows, errors, stds}: Residuals): number[] {
+  return errors.map((error, at) =>
+    stds[at] > 0
+      ? error / stds[at]
+      : refuseSingular(where, Math.floor(at / (errors.length / rows))),
+  );
+}
+
+/**
+ * The squared Mahalanobis distance (y − μ)ᵀΣ⁻¹(y − μ) and ln |Σ| of each row, or with no covariances
+ * of each target. `dimensions` is the number of targets in one distance.
+ */
+export function whiten(where: string, residuals: Residuals) {
+  const {errors, stds, covariance} = residuals;
+  if (!covariance) {
+    const distances = standardize(where, residuals).map((z) => z * z);
+    return {distances, logDeterminants: stds.map((std) => 2 * Math.log(std)), dimensions: 1};
+  }
+  const dimensions = covariance[0].length;
+  const factors = covariance.map((matrix, row) => cholesky(matrix) ?? refuseSingular(where, row));
+  const errorsOf = (row: number) => errors.slice(row * dimensions, (row + 1) * dimensions);
   return {
-    distances: factors.map((factor, n) => squaredDistance(factor, errors[n])),
+    distances: factors.map((factor, row) => squaredDistance(factor, errorsOf(row))),
     logDeterminants: factors.map(logDeterminant),
+    dimensions,
   };
 }
 
-/** The residuals of one output alone. */
-export function marginal({errors, covariance}: Residuals, output: number): Residuals {
-  return {
-    errors: errors.map((row) => [row[output]]),
-    covariance: covariance.map((matrix) => [[matrix[output][output]]]),
-    dimensions: 1,
-  };
+/** @param scaled is each target's error, divided by the size of its error bar. */
+export function warnOfOutliers(warn: Warn, scaled: number[], rows: number, effect: string): void {
+  const {outliers, low, high} = measureScale(scaled);
+  if (!outliers) return;
+  const {row: at, value, count} = outliers;
+  const width = scaled.length / rows;
+  const ratio = Number((Math.abs(value) / Math.max(-low, high)).toPrecision(2));
+  warn(
+    `row ${Math.floor(at / width)}, column ${at % width} of y lies ${ratio} times as far outside ` +
+      `its error bar as any ordinary target${count > 1 ? `, and ${count - 1} more lie far out` : ''}. ` +
+      `${effect} Check whether it is a mistake or a code for a missing value.`,
+  );
+}
+
+/** Values that run row after row, as one list for each of `width` columns. */
+export function columnsOf<T>(values: readonly T[], width: number): T[][] {
+  const columns = Array.from({length: width}, (): T[] => []);
+  values.forEach((value, at) => columns[at % width].push(value));
+  return columns;
 }

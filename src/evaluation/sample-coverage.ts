@@ -2,7 +2,7 @@ import {type Data, readTable} from '../core/data';
 import {readLevels, refuse} from '../core/options';
 import {shortestInterval} from '../core/math/statistics';
 import {roundUp} from './conformal';
-import {readTargets} from './residuals';
+import {columnsOf, readTargets} from './residuals';
 
 /** How many places apart two of `count` sorted draws are when `level` of the mass lies between. */
 function stepsFor(where: string, count: number, level: number): number {
@@ -26,14 +26,15 @@ function stepsFor(where: string, count: number, level: number): number {
 export function sampleCoverage(draws: Data, y: Data, levels: readonly number[]): number[][] {
   const where = 'sampleCoverage';
   const {values, shape} = readTable(where, 'draws', draws);
-  if (shape.length !== 3) refuse(where, 'the shape of draws', '[draws, rows, outputs]', shape);
-  const [count, rows, dimensions] = shape;
-  const targets = readTargets(where, y, rows, dimensions);
+  if (shape.length < 3) refuse(where, 'the shape of draws', '[draws, rows, outputs]', shape);
+  const [count, rows] = shape;
+  const targets = readTargets(where, y, shape.slice(1));
+  const dimensions = targets.length / rows;
   const spans = readLevels(where, levels).map((level) => stepsFor(where, count, level));
   const column = new Float64Array(count);
-  return Array.from({length: dimensions}, (_, output) => {
+  return columnsOf(targets, dimensions).map((ys, output) => {
     const hits = spans.map(() => 0);
-    targets.forEach(({[output]: target}, row) => {
+    ys.forEach((target, row) => {
       for (let t = 0; t < count; t++) column[t] = values[(t * rows + row) * dimensions + output];
       column.sort();
       spans.forEach((steps, i) => {

@@ -44,7 +44,7 @@ export function quantileCorrection(
   calibration: QuantileCalibration,
   levels: number[],
 ): (values: Float64Array, targets: number) => void {
-  checkStored(where, calibration, 'fitCalibration', ['conformalQuantiles']);
+  checkStored(where, calibration, 'fitCalibration on quantiles', ['conformalQuantiles']);
   const support = checkChoice(where, 'calibration.support', calibration.support, [
     'real',
     'positive',

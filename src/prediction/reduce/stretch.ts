@@ -9,11 +9,20 @@ export interface ScaleCalibration {
   scale: number;
 }
 
-/** The factor on standard deviations. */
+/** The factor on variances. */
+export function readScale(where: string, calibration: ScaleCalibration): number {
+  checkStored(where, calibration, 'fitCalibration on moments', METHODS);
+  return checkPositive(where, 'calibration.scale', calibration.scale);
+}
+
+/** The factor on standard deviations, for a call whose `calibration` is optional. */
 export function readStretch(where: string, calibration?: ScaleCalibration): number {
-  if (calibration === undefined) return 1;
-  checkStored(where, calibration, 'fitCalibration', METHODS);
-  return Math.sqrt(checkPositive(where, 'calibration.scale', calibration.scale));
+  if (calibration?.method === 'groups') {
+    throw new Error(
+      `${where}: a calibration with groups needs them. Use applyCalibration with {groups}.`,
+    );
+  }
+  return calibration === undefined ? 1 : Math.sqrt(readScale(where, calibration));
 }
 
 /**

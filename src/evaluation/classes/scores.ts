@@ -1,9 +1,9 @@
-import type {Data} from '../core/data';
-import {checkCount, checkOptions} from '../core/options';
-import {argMax, average, sumOf} from '../core/math/statistics';
-import {roundUp} from './conformal';
-import type {Reliability} from './coverage';
-import {type ClassProbabilities, logProbability, readLabels, readProbabilities} from './labels';
+import type {Data} from '../../core/data';
+import {checkCount, checkOptions} from '../../core/options';
+import {argMax, average, sumOf} from '../../core/math/statistics';
+import {roundUp} from '../conformal';
+import type {Reliability} from '../coverage';
+import {type AnyClassProbabilities, logProbability, readChoices, readLabels} from './labels';
 
 export interface ClassificationScores {
   /** The share of rows whose most probable class is the label. */
@@ -24,14 +24,14 @@ interface BinOptions {
 /** The checked rows, and the bins of their top probability that hold any, in ascending order. */
 function readBinned(
   where: string,
-  prediction: ClassProbabilities,
+  prediction: AnyClassProbabilities,
   labels: Data,
   options: BinOptions,
 ) {
   checkOptions(where, options, ['bins']);
   const count = checkCount(where, 'bins', options.bins ?? 10);
-  const probabilities = readProbabilities(where, prediction);
-  const truth = readLabels(where, labels, probabilities);
+  const choices = readChoices(where, prediction);
+  const [{probabilities}, truth] = [choices, readLabels(where, labels, choices)];
   const sums = new Map<number, {rows: number; confidence: number; correct: number}>();
   probabilities.forEach((row, n) => {
     const top = argMax(row);
@@ -52,7 +52,7 @@ function readBinned(
  * @param labels `[N]` class indices, or `[N, K]` one-hot rows.
  */
 export function classificationScores(
-  prediction: ClassProbabilities,
+  prediction: AnyClassProbabilities,
   labels: Data,
   options: BinOptions = {},
 ): ClassificationScores {
@@ -75,7 +75,7 @@ export function classificationScores(
  * @param labels `[N]` class indices, or `[N, K]` one-hot rows.
  */
 export function classReliability(
-  prediction: ClassProbabilities,
+  prediction: AnyClassProbabilities,
   labels: Data,
   options: BinOptions = {},
 ): Reliability & {counts: number[]} {
