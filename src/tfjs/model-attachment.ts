@@ -1,0 +1,81 @@
+// A posterior is saved as an ordinary tf.js model with the rest in its `userDefinedMetadata`, so every
+// place that stores models stores posteriors.
+import * as tf from '@tensorflow/tfjs-core';
+import * as tfl from '@tensorflow/tfjs-layers';
+import {refuse, show} from '../core/options';
+import {freeOnFailure} from './free-on-failure';
+
+/** A kind of data that is saved with a model. */
+export interface Attachment {
+  /** Its key in the metadata. */
+  key: string;
+  version: number;
+  /** What messages call it, and the call that makes it. */
+  name: string;
+  maker: string;
+}
+
+export const holdsAttachment = ({key}: Attachment, artifacts: tf.io.ModelArtifacts): boolean =>
+  key in Object(artifacts.userDefinedMetadata ?? {});
+
+/** Of the model's weights, which another program may train and save again with the data attached. */
+function checksumOf({weightData}: tf.io.ModelArtifacts): number {
+  const bytes = new Uint8Array(tf.io.CompositeArrayBuffer.join(weightData));
+  return bytes.reduce((sum, byte) => (Math.imul(sum, 31) + byte) | 0, 0);
+}
+
+export function saveWithAttachment(
+  {key, version}: Attachment,
+  handlerOrUrl: tf.io.IOHandler | string,
+  saveModel: (handler: tf.io.IOHandler) => Promise<tf.io.SaveResult>,
+  describe: () => object | Promise<object>,
+): Promise<tf.io.SaveResult> {
+  const [handler] =
+    typeof handlerOrUrl === 'string' ? tf.io.getSaveHandlers(handlerOrUrl) : [handlerOrUrl];
+  const save =
+    handler?.save?.bind(handler) ??
+    refuse('save', 'the destination', 'a tf.js IOHandler or a URL that has one', handlerOrUrl);
+  return saveModel({
+    async save(artifacts) {
+      const saved = {version, ...(await describe()), checksum: checksumOf(artifacts)};
+      const userDefinedMetadata = {...artifacts.userDefinedMetadata, [key]: saved};
+      return save({...artifacts, userDefinedMetadata});
+    },
+  });
+}
+
+/** @param restore checks the saved data, and starts its messages with the text that it is given. */
+export async function loadWithAttachment<Saved, Result>(
+  where: string,
+  {key, version, name, maker}: Attachment,
+  handlerOrUrl: tf.io.IOHandler | string,
+  restore: (where: string, model: tfl.LayersModel, saved: Saved) => Result,
+): Promise<Result> {
+  const handler =
+    typeof handlerOrUrl === 'string'
+      ? (tf.io.getLoadHandlers(handlerOrUrl)[0] ?? tf.io.http(handlerOrUrl))
+      : handlerOrUrl;
+  if (!handler?.load) refuse(where, 'the source', 'a tf.js IOHandler or a URL', handlerOrUrl);
+  const artifacts = await handler.load();
+  const {[key]: entry, ...others} = artifacts.userDefinedMetadata ?? {};
+  const saved = entry as (Saved & {version: unknown; checksum: unknown}) | undefined;
+  if (!saved)
+    throw new Error(`${where}: this model was saved with no ${name}. Load it as a model.`);
+  if (saved.version !== version) {
+    throw new Error(
+      `${where}: the posterior was saved in format ${show(saved.version)}, and this version of ` +
+        `tfjs-bayes reads format ${version}. Update tfjs-bayes.`,
+    );
+  }
+  if (saved.checksum !== checksumOf(artifacts)) {
+    throw new Error(
+      `${where}: the model's weights have changed since its posterior was saved. Load it with ` +
+        `tf.loadLayersModel, and call ${maker} again.`,
+    );
+  }
+  const userDefinedMetadata = Object.keys(others).length > 0 ? others : undefined;
+  return freeOnFailure(async () => {
+    const model = await tfl.loadLayersModel(tf.io.fromMemory({...artifacts, userDefinedMetadata}));
+    return restore(`${where}: the saved posterior is damaged`, model, saved);
+  });
+}
