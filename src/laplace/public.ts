@@ -1,1 +1,4 @@
-export {};
+export {fitLaplace, type FitLaplaceOptions} from './fit-laplace';
+export {laplace} from './laplace';
+export type {LaplaceOptions} from './options';
+export {loadLaplace, type LaplacePosterior} from './posterior';

@@ -1,0 +1,51 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {sumOf} from '../../core/math/statistics';
+import type {Layer} from '../../tfjs/layer-parts';
+import {linearPartsOf, outputsOf, type LinearMap, type LinearParts} from './linear-parts';
+import type {Scaling} from './scaling';
+
+/**
+ * Some weights of one layer, as a matrix. A kernel has a row for each input, and its bias is the last
+ * row. The weights of any other layer make a single row.
+ */
+export interface Block {
+  layer: Layer;
+  weights: tfl.LayerVariable[];
+  shape: [rows: number, columns: number];
+  /** For a kernel: how the layer applies it, and the first of the layer's outputs that it makes. */
+  linear?: {parts: LinearParts; map: LinearMap; offset: number};
+  scaling: Scaling;
+}
+
+const shapeOf = (weight: tfl.LayerVariable) => weight.shape as number[];
+const sizeOf = (weight: tfl.LayerVariable) => tf.util.sizeFromShape(shapeOf(weight));
+
+export const blockSize = ({shape}: Block): number => shape[0] * shape[1];
+
+/** The blocks that some of a layer's weights form. */
+export function blocksOf(layer: Layer, chosen: tfl.LayerVariable[]): Block[] {
+  const parts = linearPartsOf(layer);
+  const weightsOf = ({kernel, bias}: LinearMap) => (bias ? [kernel, bias] : [kernel]);
+  if (!parts?.maps.flatMap(weightsOf).every((weight) => chosen.includes(weight))) {
+    return [{layer, weights: chosen, shape: [1, sumOf(chosen, sizeOf)], scaling: {}}];
+  }
+  return parts.maps.map((map, i) => ({
+    layer,
+    weights: weightsOf(map),
+    shape: [sumOf(weightsOf(map), sizeOf) / outputsOf(map), outputsOf(map)],
+    linear: {parts, map, offset: sumOf(parts.maps.slice(0, i), outputsOf)},
+    scaling: {},
+  }));
+}
+
+/** A block's matrix, from a tensor for each of its weights. By default these are the weights now. */
+export function toMatrix(block: Block, values = block.weights.map((w) => w.read())): tf.Tensor {
+  return tf.reshape(tf.concat(values.map((value) => tf.reshape(value, [-1]))), block.shape);
+}
+
+/** Each of a block's weights, with its part of `matrix`. */
+export function toWeights({weights}: Block, matrix: tf.Tensor): [tfl.LayerVariable, tf.Tensor][] {
+  const parts = tf.split(tf.reshape(matrix, [-1]), weights.map(sizeOf));
+  return weights.map((weight, i) => [weight, tf.reshape(parts[i], shapeOf(weight))]);
+}

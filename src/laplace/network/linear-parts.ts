@@ -1,0 +1,104 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type * as tfl from '@tensorflow/tfjs-layers';
+import {conv2d, dense} from '../../kernels';
+import {DenseHead} from '../../layers/heads/dense-head';
+import {kindOf, resolveActivation, type Layer} from '../../tfjs/layer-parts';
+
+/** The weights behind some consecutive outputs: gain · patches · kernel + bias. */
+export interface LinearMap {
+  kernel: tfl.LayerVariable;
+  bias?: tfl.LayerVariable;
+  gain: number;
+}
+
+/** A layer, as a part that is linear in its weights and a part that has none. */
+export interface LinearParts {
+  maps: LinearMap[];
+  linear(x: tf.Tensor): tf.Tensor;
+  activate(z: tf.Tensor): tf.Tensor;
+  /** What the kernel multiplies at each position: [rows, positions, the kernel's inputs]. */
+  patches(x: tf.Tensor): tf.Tensor3D;
+}
+
+export const outputsOf = ({kernel}: LinearMap): number => kernel.shape.at(-1) as number;
+
+const lastAxis = (x: tf.Tensor) => x.shape[x.rank - 1];
+
+export const byPosition = (x: tf.Tensor): tf.Tensor3D =>
+  tf.reshape(x, [x.shape[0], -1, lastAxis(x)]);
+
+function kernelAndActivation(layer: Layer) {
+  const [kernel, bias] = [...layer.weights].sort((a, b) => b.shape.length - a.shape.length);
+  const activation = resolveActivation(layer.name, 'activation', layer.getConfig().activation);
+  const map: LinearMap = {kernel, bias, gain: 1};
+  return {maps: [map], activate: (z: tf.Tensor) => activation.apply(z)};
+}
+
+function applyDense({kernel, bias, gain}: LinearMap, x: tf.Tensor): tf.Tensor {
+  const rows = tf.reshape<tf.Rank.R2>(x, [-1, lastAxis(x)]);
+  const matrix = gain === 1 ? kernel.read() : tf.mul(kernel.read(), gain);
+  const z = dense(rows, matrix as tf.Tensor2D, bias?.read());
+  return tf.reshape(z, [...x.shape.slice(0, -1), -1]);
+}
+
+function denseParts(layer: Layer): LinearParts {
+  const {maps, activate} = kernelAndActivation(layer);
+  return {maps, activate, linear: (x) => applyDense(maps[0], x), patches: byPosition};
+}
+
+function headParts(layer: DenseHead): LinearParts {
+  const {maps} = layer;
+  return {
+    maps,
+    linear: (x) =>
+      tf.concat(
+        maps.map((map) => applyDense(map, x)),
+        -1,
+      ),
+    activate: (z) => layer.link(tf.split<tf.Tensor2D>(z, maps.map(outputsOf), 1)),
+    patches: byPosition,
+  };
+}
+
+/** A 1-D convolution is a 2-D one on an image of height 1. */
+function convParts(layer: Layer): LinearParts | undefined {
+  const config = layer.getConfig();
+  const {padding, dataFormat} = config;
+  if (dataFormat !== 'channelsLast' || (padding !== 'same' && padding !== 'valid')) return;
+  const {maps, activate} = kernelAndActivation(layer);
+  const [{kernel, bias}] = maps;
+  const isFlat = kernel.shape.length === 3;
+  const pair = (setting: unknown): [number, number] => {
+    const [first, second = first] = [setting].flat() as number[];
+    return isFlat ? [1, first] : [first, second];
+  };
+  const [strides, dilations] = [pair(config.strides), pair(config.dilationRate)];
+  const [height, width] = pair(config.kernelSize);
+  const asImage = (x: tf.Tensor) => (isFlat ? tf.expandDims(x, 1) : x) as tf.Tensor4D;
+  return {
+    maps,
+    activate,
+    linear(x) {
+      const filter = tf.reshape<tf.Rank.R4>(kernel.read(), [height, width, lastAxis(x), -1]);
+      const z = conv2d(asImage(x), filter, {strides, dilations, padding}, bias?.read());
+      return isFlat ? tf.squeeze(z, [1]) : z;
+    },
+    patches(x) {
+      // A one-hot filter copies each entry of the window to a channel of its own.
+      const [channels, window] = [lastAxis(x), height * width];
+      const oneHot = tf.reshape(tf.eye(window), [height, width, 1, window]);
+      const filter = tf.tile(oneHot, [1, 1, channels, 1]) as tf.Tensor4D;
+      const copies = tf.depthwiseConv2d(asImage(x), filter, strides, padding, 'NHWC', dilations);
+      const ordered = tf.transpose(tf.reshape(copies, [-1, channels, window]), [0, 2, 1]);
+      return tf.reshape(ordered, [x.shape[0], -1, window * channels]);
+    },
+  };
+}
+
+/** The parts of a dense layer, a convolution or one of our heads. Other layers have none. */
+export function linearPartsOf(layer: Layer): LinearParts | undefined {
+  if (layer instanceof DenseHead && layer.isUnaltered) return headParts(layer);
+  const kind = kindOf(layer);
+  if (kind === 'Dense') return denseParts(layer);
+  return kind === 'Conv1D' || kind === 'Conv2D' ? convParts(layer) : undefined;
+}
