@@ -15,6 +15,9 @@ const ISOLATED = {
   'Cross-Origin-Embedder-Policy': 'require-corp',
 };
 
+/** tf.js starts one thread for every two cores. This gives it two on any machine. */
+const TWO_THREADS = "Object.defineProperty(navigator, 'hardwareConcurrency', {value: 4})";
+
 const globalTf: Plugin = {
   name: 'global-tf',
   setup(builder) {
@@ -34,7 +37,8 @@ export async function callInPage(entry: string, name: string, ...args: unknown[]
     write: false,
     plugins: [globalTf],
   });
-  const html = `<meta charset="utf-8">${SCRIPTS.map((src) => `<script src="${src}"></script>`).join('')}`;
+  const tags = SCRIPTS.map((src) => `<script src="${src}"></script>`).join('');
+  const html = `<meta charset="utf-8"><script>${TWO_THREADS}</script>${tags}`;
   const answers: Record<string, object> = {
     '/': {contentType: 'text/html', body: html},
     '/bundle.js': {contentType: 'text/javascript', body: outputFiles[0].text},

@@ -4,9 +4,6 @@ import * as bayes from 'tfjs-bayes';
 import {observe} from './observe';
 
 export async function run(backend) {
-  // tf.js starts at most one thread for every two cores.
-  Object.defineProperty(navigator, 'hardwareConcurrency', {value: 4});
-  globalThis.tf.wasm.setThreadsCount(2);
   await tf.setBackend(backend);
   const findings = await observe(bayes.accelerate);
   return {...findings, threads: backend === 'wasm' ? globalThis.tf.wasm.getThreadsCount() : null};
