@@ -38,13 +38,13 @@ const kernelCall =
 const SHAPES = {
   single: [[[8]], [[32, 64]], [[1024, 1024]]],
   pairs: [
-    [[8], [8]], [[32, 16], [16]], [[32, 64], [32, 64]], [[32, 64], []], [[4096, 3], [3]],
+    [[8], [8]], [[32, 16], [16]], [[32, 64], [32, 64]], [[128, 64], [64]], [[4096, 3], [3]],
     [[1024, 1024], [1024, 1024]], [[1024, 1024], [1024]], [[1024, 1024], [1024, 1]], [[1024, 1024], []],
   ],
   products: [
     [[1, 4], [4, 4]], [[1, 64], [64, 64]], [[32, 16], [16, 16]], [[32, 256], [256, 256]],
     [[1, 1024], [1024, 1024]], [[4, 1024], [1024, 1024]], [[1024, 1024], [1024, 1]],
-    [[1024, 1], [1, 1024]], [[512, 512], [512, 512]], [[64, 8, 8], [64, 8, 8]],
+    [[1024, 1], [1, 1024]], [[64, 512], [512, 512]], [[512, 512], [512, 512]], [[64, 8, 8], [64, 8, 8]],
   ],
   convolutions: [
     [[1, 8, 8, 1], [3, 3, 1, 4]], [[1, 1, 100, 4], [1, 5, 4, 8]], [[8, 28, 28, 1], [3, 3, 1, 16]],
@@ -82,6 +82,12 @@ export const CASES: Case[] = [
   ...cases(tf.Multiply, SHAPES.pairs, tf.mul),
   ...cases(tf.RealDiv, SHAPES.pairs, tf.div),
   ...cases(tf.BatchMatMul, SHAPES.products, (a: tf.Tensor, b: tf.Tensor) => tf.matMul(a, b)),
+  ...cases(
+    tf.BatchMatMul,
+    SHAPES.products.map(([a, b]) => [a, [...b.slice(0, -2), ...b.slice(-2).reverse()]]),
+    (a: tf.Tensor, b: tf.Tensor) => tf.matMul(a, b, false, true),
+    'transposed',
+  ),
   ...cases(tf._FusedMatMul, withBias(SHAPES.products), (...[a, b, bias]: tf.Tensor[]) =>
     tf.fused.matMul({a, b, bias, activation: 'relu'}),
   ),

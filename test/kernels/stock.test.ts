@@ -92,6 +92,40 @@ onEachBackend(() => {
     expectSame(run(), await onCpu(run));
   });
 
+  // Smaller inputs are left to tf.js's own kernels.
+  test.each([
+    ['add', [[700, 13], [13]], tf.add],
+    [
+      'div',
+      [
+        [90, 1, 13],
+        [90, 9, 13],
+      ],
+      (a, b) => tf.div(a, tf.exp(b)),
+    ],
+    [
+      'matMul',
+      [
+        [50, 61],
+        [61, 47],
+      ],
+      tf.matMul,
+    ],
+    ['fused.matMul', [[50, 61], [61, 47], [47]], (a, b, bias) => tf.fused.matMul({a, b, bias})],
+    [
+      'conv2d',
+      [
+        [2, 13, 12, 7],
+        [3, 3, 7, 9],
+      ],
+      (x, w) => tf.conv2d(x, w, 1, 'same'),
+    ],
+    ['leakyRelu', [[700, 13]], (x) => tf.leakyRelu(x, 0.3)],
+  ])('a large tf.%s computes as on cpu', async (_, shapes, f) => {
+    const run = () => valueAndGradients(f, shapes.map(normals));
+    expectSame(run(), await onCpu(run), {absolute: 1e-3, relative: 1e-4});
+  });
+
   test('Adam follows the stock one, and resumes from its saved state', async () => {
     const train = async () => {
       const weights = [normals([7, 3]), normals([])].map((t) => tf.variable(t));

@@ -11,6 +11,8 @@ export function useNative(runner: Runner | undefined): void {
   native = runner;
 }
 
+export const isNative = (): boolean => native !== undefined;
+
 export const isAvailable = (): boolean =>
   tf.env().getFlags().WASM_HAS_SIMD_SUPPORT !== false &&
   (native !== undefined || wasmInstructionSet() !== undefined);

@@ -6,6 +6,7 @@ import * as convs from './convolve';
 import * as products from './dense';
 import {broadcast, leak, sumMiddle, type Operation} from './elementwise';
 import {compute, takes} from './launch';
+import * as pays from './pays';
 
 type Inputs = Record<string, tf.Tensor>;
 type ConvAttrs = Omit<tf.Conv2DAttrs, 'dilations'> & Partial<tf.Conv2DAttrs>;
@@ -29,7 +30,8 @@ function slopeOf(attrs: {activation?: string; leakyreluAlpha?: number}): number 
 
 export function conv({x, filter, bias}: Inputs, attrs: tf.FusedConv2DAttrs) {
   const [info, slope] = [infoOf(x.shape, filter.shape, attrs), slopeOf(attrs)];
-  if (!info || slope === undefined || !convs.takesConv(info, x, filter, bias)) return undefined;
+  if (!info || slope === undefined || !pays.conv(info)) return undefined;
+  if (!convs.takesConv(info, x, filter, bias)) return undefined;
   return compute(info.outShape, (y) =>
     convs.convolve(x, {mean: filter}, {...info, direct: true}, {bias, slope, y}),
   );
@@ -38,6 +40,7 @@ export function conv({x, filter, bias}: Inputs, attrs: tf.FusedConv2DAttrs) {
 const fits = (dy: tf.Tensor, info: ConvInfo) => tf.util.arraysEqual(dy.shape, info.outShape);
 
 export function convInputGradient({dy, filter}: Inputs, attrs: tf.Conv2DBackpropInputAttrs) {
+  if (!pays.plainLoop(dy, filter)) return undefined;
   const info = infoOf(attrs.inputShape, filter.shape, attrs);
   if (!info || !fits(dy, info) || !convs.takesConv(info, dy, filter)) return undefined;
   return convs.inputGradient(dy, {mean: filter}, info);
@@ -53,6 +56,7 @@ export function convKernelGradient({x, dy}: Inputs, attrs: tf.Conv2DBackpropFilt
 }
 
 export function matMul({a, b, bias}: Inputs, attrs: tf._FusedMatMulAttrs) {
+  if (!pays.matMul(a, b, attrs)) return undefined;
   const {transposeA, transposeB} = attrs;
   const options = {transposeA, transposeB, bias, slope: slopeOf(attrs)};
   if (options.slope === undefined || !products.takesMatMul(a, b, options)) return undefined;
@@ -60,6 +64,7 @@ export function matMul({a, b, bias}: Inputs, attrs: tf._FusedMatMulAttrs) {
 }
 
 export function maxPool({x}: Inputs, attrs: tf.MaxPoolAttrs) {
+  if (!pays.maxPool(x)) return undefined;
   const info = poolInfo(x, attrs);
   return convs.windowsInside(info) && takes(x) ? convs.maxPool(x, info) : undefined;
 }
@@ -98,13 +103,8 @@ function reduce(x: tf.Tensor, {axis, keepDims}: tf.SumAttrs, mean: boolean) {
 export const sum = ({x}: Inputs, attrs: tf.SumAttrs) => reduce(x, attrs, false);
 export const mean = ({x}: Inputs, attrs: tf.MeanAttrs) => reduce(x, attrs, true);
 
-/** Below this many values, tf.js's kernels cost less to call. */
-const FEW_VALUES = 512;
-
-function arithmetic(operation: Operation, {a, b}: Inputs) {
-  const few = Math.max(a.size, b.size) < FEW_VALUES && a.size * b.size < 8 * FEW_VALUES;
-  return !few && takes(a, b) ? broadcast(operation, a, b) : undefined;
-}
+const arithmetic = (operation: Operation, {a, b}: Inputs) =>
+  pays.arithmetic(a, b) && takes(a, b) ? broadcast(operation, a, b) : undefined;
 
 export const add = (inputs: Inputs) => arithmetic('add', inputs);
 export const subtract = (inputs: Inputs) => arithmetic('subtract', inputs);
@@ -112,7 +112,7 @@ export const multiply = (inputs: Inputs) => arithmetic('multiply', inputs);
 export const divide = (inputs: Inputs) => arithmetic('divide', inputs);
 
 export const leakyRelu = ({x}: Inputs, {alpha}: tf.LeakyReluAttrs) =>
-  takes(x) ? leak(x, x, alpha) : undefined;
+  pays.onePass(x) && takes(x) ? leak(x, x, alpha) : undefined;
 
 /** ReLU's and leaky ReLU's gradients in one pass, where tf.js takes three. */
 export const reluGradient = (dy: tf.Tensor, [x]: tf.Tensor[], attrs?: tf.LeakyReluAttrs) =>
