@@ -49,7 +49,7 @@ export class Features {
     }
   }
 
-  private async collect(compute: (features: tf.Tensor[]) => tf.Tensor[], stage?: string) {
+  async collect(compute: (features: tf.Tensor[]) => tf.Tensor[], stage?: string) {
     let tables: Rows[] | undefined;
     for await (const [parts, {start, end}] of this.map(compute)) {
       tables ??= parts.map((part) => ({

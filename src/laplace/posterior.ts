@@ -7,12 +7,13 @@ import type {
   WeightPosterior,
 } from '../prediction/weight-posterior';
 import {toTensor} from '../tfjs/model/feeds';
+import {loadWithAttachment, saveWithAttachment} from '../tfjs/model-attachment';
 import {withWeights} from '../tfjs/with-weights';
 import type {Covariance} from './curvature/curvature';
 import {linearizedDraw, linearizedMoments} from './linearized';
 import type {Network} from './network/network';
 import {STRUCTURES, type CurvatureName} from './options';
-import {describe, readSaved, writeSaved, type State} from './saving';
+import {describe, LAPLACE, restore, type State} from './saving';
 
 /**
  * A Gaussian over a model's weights, which predicts through the linearized network. Pass it to
@@ -90,7 +91,7 @@ export class Laplace implements LaplacePosterior {
     const {network, logEvidence, weights, curvature} = this;
     // `model.save` reads the weights before it first waits.
     const saveModel = (handler: tf.io.IOHandler) => this.atCenter(() => this.model.save(handler));
-    return writeSaved(handlerOrUrl, saveModel, async () => {
+    return saveWithAttachment(LAPLACE, handlerOrUrl, saveModel, async () => {
       const read = async ([key, x]: [string, tf.Tensor]) =>
         [key, {shape: x.shape, values: await x.data<'float32'>()}] as const;
       const factors = Object.fromEntries(await Promise.all(Object.entries(this.factors).map(read)));
@@ -117,6 +118,6 @@ export class Laplace implements LaplacePosterior {
 export async function loadLaplace(
   handlerOrUrl: tf.io.IOHandler | string,
 ): Promise<LaplacePosterior> {
-  const {network, state} = await readSaved('loadLaplace', handlerOrUrl);
+  const {network, state} = await loadWithAttachment('loadLaplace', LAPLACE, handlerOrUrl, restore);
   return new Laplace(network, state, true);
 }

@@ -1,10 +1,8 @@
-// A posterior is saved as an ordinary tf.js model, whose weights are its mean. The rest goes into the
-// model's `userDefinedMetadata`, so every place that stores models stores posteriors.
 import * as tf from '@tensorflow/tfjs-core';
-import * as tfl from '@tensorflow/tfjs-layers';
+import type * as tfl from '@tensorflow/tfjs-layers';
 import {fromBase64, toBase64} from '../core/base64';
-import {checkChoice, checkFinite, checkPositive, refuse, show} from '../core/options';
-import {freeOnFailure} from '../tfjs/free-on-failure';
+import {checkChoice, checkFinite, checkPositive, refuse} from '../core/options';
+import {holdsAttachment} from '../tfjs/model-attachment';
 import type {Factors} from './curvature/curvature';
 import {Network} from './network/network';
 import type {Moments, Scaling} from './network/scaling';
@@ -20,57 +18,31 @@ export interface State {
 }
 
 interface Saved extends Omit<State, 'factors'> {
-  version: number;
-  /** Of the model's weights, which another program may train and save again with this attached. */
-  checksum?: number;
   weightNames: string[];
   scalings: Scaling[];
   /** Little-endian float32, in base 64. */
   factors: Record<string, string>;
 }
 
-const KEY = 'tfjsBayesLaplace';
-const VERSION = 1;
+export const LAPLACE = {
+  key: 'tfjsBayesLaplace',
+  version: 1,
+  name: 'Laplace posterior',
+  maker: 'bayes.laplace',
+};
 
 /** Whether a saved model has a Laplace posterior with it. */
-export const holdsLaplace = ({userDefinedMetadata = {}}: tf.io.ModelArtifacts): boolean =>
-  KEY in Object(userDefinedMetadata);
-
-function checksumOf({weightData}: tf.io.ModelArtifacts): number {
-  const bytes = new Uint8Array(tf.io.CompositeArrayBuffer.join(weightData));
-  return bytes.reduce((sum, byte) => (Math.imul(sum, 31) + byte) | 0, 0);
-}
+export const holdsLaplace = (artifacts: tf.io.ModelArtifacts): boolean =>
+  holdsAttachment(LAPLACE, artifacts);
 
 export function describe({weights, blocks}: Network, state: State): Saved {
   const factors = Object.entries(state.factors).map(([key, {values}]) => [key, toBase64(values)]);
   return {
-    version: VERSION,
     ...state,
     weightNames: weights.map(({originalName}) => originalName),
     scalings: blocks.map(({scaling}) => scaling),
     factors: Object.fromEntries(factors),
   };
-}
-
-export function writeSaved(
-  handlerOrUrl: tf.io.IOHandler | string,
-  saveModel: (handler: tf.io.IOHandler) => Promise<tf.io.SaveResult>,
-  describePosterior: () => Promise<Saved>,
-): Promise<tf.io.SaveResult> {
-  const [handler] =
-    typeof handlerOrUrl === 'string' ? tf.io.getSaveHandlers(handlerOrUrl) : [handlerOrUrl];
-  const save =
-    handler?.save?.bind(handler) ??
-    refuse('save', 'the destination', 'a tf.js IOHandler or a URL that has one', handlerOrUrl);
-  return saveModel({
-    async save(artifacts) {
-      const saved = {...(await describePosterior()), checksum: checksumOf(artifacts)};
-      return save({
-        ...artifacts,
-        userDefinedMetadata: {...artifacts.userDefinedMetadata, [KEY]: saved},
-      });
-    },
-  });
 }
 
 function checkMoments(where: string, moments: Moments | undefined, length: number): void {
@@ -92,7 +64,7 @@ function readFactor(where: string, key: string, encoded: unknown, shape: number[
   return refuse(where, `the factor '${key}'`, `${shape.join(' × ')} finite numbers`, encoded);
 }
 
-function restore(where: string, model: tfl.LayersModel, saved: Saved) {
+export function restore(where: string, model: tfl.LayersModel, saved: Saved) {
   const weightNamed = (name: string) =>
     model.weights.find(({originalName}) => originalName === name) ??
     refuse(where, 'each weight', "one of the model's", name);
@@ -121,37 +93,4 @@ function restore(where: string, model: tfl.LayersModel, saved: Saved) {
     factors: Object.fromEntries(factors),
   };
   return {network, state};
-}
-
-export async function readSaved(where: string, handlerOrUrl: tf.io.IOHandler | string) {
-  const handler =
-    typeof handlerOrUrl === 'string'
-      ? (tf.io.getLoadHandlers(handlerOrUrl)[0] ?? tf.io.http(handlerOrUrl))
-      : handlerOrUrl;
-  if (!handler?.load) refuse(where, 'the source', 'a tf.js IOHandler or a URL', handlerOrUrl);
-  const artifacts = await handler.load();
-  const {[KEY]: entry, ...others} = artifacts.userDefinedMetadata ?? {};
-  const saved = entry as Saved | undefined;
-  if (!saved) {
-    throw new Error(
-      `${where}: this model was saved with no Laplace posterior. Load it as a model.`,
-    );
-  }
-  if (saved.version !== VERSION) {
-    throw new Error(
-      `${where}: the posterior was saved in format ${show(saved.version)}, and this version of ` +
-        `tfjs-bayes reads format ${VERSION}. Update tfjs-bayes.`,
-    );
-  }
-  if (saved.checksum !== checksumOf(artifacts)) {
-    throw new Error(
-      `${where}: the model's weights have changed since its posterior was saved. Load it with ` +
-        'tf.loadLayersModel, and call bayes.laplace again.',
-    );
-  }
-  const userDefinedMetadata = Object.keys(others).length > 0 ? others : undefined;
-  return freeOnFailure(async () => {
-    const model = await tfl.loadLayersModel(tf.io.fromMemory({...artifacts, userDefinedMetadata}));
-    return restore(`${where}: the saved posterior is damaged`, model, saved);
-  });
 }
