@@ -51,5 +51,5 @@ export function runKernel<T extends tf.Tensor>(
 }
 
 /** The result of `compute`, as a constant to any gradient. */
-export const asConstant = <T extends tf.Tensor>(compute: () => T): T =>
+export const asConstant = <T extends tf.Tensor | tf.Tensor[]>(compute: () => T): T =>
   runOp({}, () => ({value: compute(), save: [], gradients: () => ({})}));
