@@ -89,11 +89,11 @@ export async function useBackend(name: BackendName): Promise<void> {
   throw new Error(`useBackend: the '${name}' backend is not available. ${cause}`);
 }
 
-/** docs/backends.md gives the timings behind this order. */
+/** `npm run bench` gives the timings that put wasm before tfjs-node. */
 async function loadFastest(faults: string[]): Promise<BackendName | undefined> {
-  const hasAddon = !('fault' in loadAddon());
+  loadAddon();
   if ((await load(CUDA, faults)) && isUsingCuda()) return CUDA.name;
-  for (const source of hasAddon ? [WASM, TFJS_NODE, CPU] : [TFJS_NODE, WASM, CPU]) {
+  for (const source of [WASM, TFJS_NODE, CPU]) {
     if (await load(source, faults)) return source.name;
   }
   return undefined;
@@ -101,9 +101,8 @@ async function loadFastest(faults: string[]): Promise<BackendName | undefined> {
 
 /**
  * Activates the first backend that works, calls `accelerate()` and returns the backend's name. The
- * order is tfjs-node-gpu with a GPU, wasm with the library's addon, tfjs-node, wasm without the
- * addon, and plain JavaScript. It never chooses WebGPU. It warns of a package that is installed but
- * broken, and when only plain JavaScript is left.
+ * order is tfjs-node-gpu with a GPU, wasm, tfjs-node and plain JavaScript. It never chooses WebGPU.
+ * It warns of a package that is installed but broken, and when only plain JavaScript is left.
  */
 export async function useFastestBackend(options: WarningOptions = {}): Promise<BackendName> {
   const where = 'useFastestBackend';

@@ -31,12 +31,11 @@ function native({
 let warn;
 
 /** The library as a new process would load it, with these packages in place of the real ones. */
-function freshWith(packages = {}, addon = {fault: 'There is no addon.'}) {
+function freshWith(packages = {}) {
   jest.resetModules();
   delete globalThis._tfGlobals;
   delete globalThis._tfengine;
   jest.dontMock(WASM);
-  jest.doMock('../../src/node/addon', () => ({loadAddon: () => addon}));
   const all = {[GPU]: absent(GPU), [NATIVE]: absent(NATIVE), ...packages};
   for (const [name, factory] of Object.entries(all)) {
     // Once another suite has resolved an installed package, jest ignores a virtual mock of it.
@@ -67,34 +66,21 @@ test('without tfjs-node it takes wasm in silence, and a convolution trains there
   ]).toEqual([-1]);
 });
 
-const ADDON = {instructionSet: 'AVX2', threads: 2};
-
 test.each([
-  ['a GPU before the addon', {[GPU]: native({gpu: true}), [NATIVE]: broken}, ADDON, 'tensorflow'],
-  ['the addon before tfjs-node-gpu without a GPU', {[GPU]: native()}, ADDON, 'wasm'],
-  ['the addon before tfjs-node', {[NATIVE]: broken}, ADDON, 'wasm'],
-  [
-    'tfjs-node before wasm without the addon',
-    {[NATIVE]: native(), [WASM]: broken},
-    undefined,
-    'tensorflow',
-  ],
-  [
-    'tfjs-node where wasm is absent',
-    {[NATIVE]: native(), [WASM]: absent(WASM)},
-    ADDON,
-    'tensorflow',
-  ],
-])('it takes %s, and loads nothing slower', async (_, packages, addon, name) => {
-  const {tf, useFastestBackend} = freshWith(packages, addon);
+  ['a GPU before wasm', {[GPU]: native({gpu: true}), [WASM]: broken}, 'tensorflow'],
+  ['wasm before tfjs-node-gpu without a GPU', {[GPU]: native()}, 'wasm'],
+  ['wasm before tfjs-node', {[NATIVE]: broken}, 'wasm'],
+  ['tfjs-node where wasm is absent', {[NATIVE]: native(), [WASM]: absent(WASM)}, 'tensorflow'],
+])('it takes %s, and loads nothing slower', async (_, packages, name) => {
+  const {tf, useFastestBackend} = freshWith(packages);
   expect([await useFastestBackend(), tf.getBackend(), warnings()]).toEqual([name, name, '']);
 });
 
 test('its warning goes to onWarning, whose rejection it passes on', async () => {
-  const {useFastestBackend} = freshWith({[NATIVE]: broken});
+  const {useFastestBackend} = freshWith({[GPU]: broken});
   const onWarning = jest.fn().mockRejectedValue(new Error('no log'));
   await expect(useFastestBackend({onWarning})).rejects.toThrow('no log');
-  expect([onWarning.mock.calls.join(), warnings()]).toEqual([expect.stringContaining(NATIVE), '']);
+  expect([onWarning.mock.calls.join(), warnings()]).toEqual([expect.stringContaining(GPU), '']);
   await expect(useFastestBackend({onWarn: onWarning})).rejects.toThrow('onWarn');
 });
 
@@ -113,11 +99,11 @@ test.each([
 });
 
 test.each([
-  ['fails to load', broken, /tfjs-node is installed but does not work: .*not be found\.$/],
+  ['fails to load', broken, /tfjs-node-gpu is installed but does not work: .*not be found\.$/],
   ['lacks a dependency', absent('adm-zip'), /does not work: Cannot find module 'adm-zip'/],
-  ['fails at its first op', native({add: broken}), /tfjs-node is installed but does not work/],
-])('a tfjs-node that %s is named, and passed over', async (_, factory, message) => {
-  const {tf, useBackend, useFastestBackend} = freshWith({[NATIVE]: factory});
+  ['fails at its first op', native({add: broken}), /tfjs-node-gpu is installed but does not work/],
+])('a tfjs-node-gpu that %s is named, and passed over', async (_, factory, message) => {
+  const {tf, useBackend, useFastestBackend} = freshWith({[GPU]: factory});
   expect([await useFastestBackend(), tf.getBackend()]).toEqual(['wasm', 'wasm']);
   expect(warnings()).toMatch(message);
   await expect(useBackend('tensorflow')).rejects.toThrow(message);
@@ -128,6 +114,13 @@ test('with plain JavaScript alone it says what to install', async () => {
   const {useFastestBackend} = freshWith({[WASM]: absent(WASM)});
   expect(await useFastestBackend()).toBe('cpu');
   expect(warnings()).toContain(`npm install ${WASM}`);
+});
+
+test('useBackend takes tfjs-node-gpu before tfjs-node', async () => {
+  const unused = jest.fn();
+  const {tf, useBackend} = freshWith({[GPU]: native(), [NATIVE]: unused});
+  await useBackend('tensorflow');
+  expect([tf.getBackend(), unused.mock.calls]).toEqual(['tensorflow', []]);
 });
 
 test('a missing or unknown backend is refused, and the one in use stays', async () => {
