@@ -112,7 +112,13 @@ describe('masked padding', () => {
       maskZero: true,
     });
     const head = layers.logNormalHead({dimensions: 1});
-    const model = scaled([embedding, tf.layers.lstm({units: 2, returnSequences: true})], head);
+    const model = scaled(
+      [
+        layers.variational({layer: embedding, inputShape: [3]}),
+        tf.layers.lstm({units: 2, returnSequences: true}),
+      ],
+      head,
+    );
     await bayes.fit(model, [[1, 2, 0]], [[[Math.E], [Math.E ** 5], [0]]]);
     expectClose(weightsOf(head).slice(-2), [3, 2]);
   });

@@ -3,6 +3,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type {Table} from '../../core/data';
 import type {Graph, Step} from './graph';
+import {layersOf} from './walk';
 
 /** Marks as padding the steps at which the model's input number `input` holds only `value`. */
 export interface Mask {
@@ -12,7 +13,9 @@ export interface Mask {
   axes: number;
 }
 
-function maskMadeBy({layer, inputs: [input]}: Step, {shapes}: Graph): Mask | undefined {
+function maskMadeBy(step: Step, {shapes}: Graph): Mask | undefined {
+  const [input] = step.inputs;
+  const layer = layersOf(step.layer).at(-1) ?? step.layer; // It may be in a wrapper.
   const rank = shapes[input].length;
   if (layer.getClassName() === 'Masking') {
     return {input, value: Math.fround(Number(layer.getConfig().maskValue ?? 0)), axes: rank - 1};
