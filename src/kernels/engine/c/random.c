@@ -42,21 +42,35 @@ typedef struct {
   const int32_t *limits;
 } Ziggurat;
 
-INLINE double next_normal(Generator *g, Ziggurat z) {
-  for (;;) {
-    const int32_t word = next_bits(g), strip = word & (STRIPS - 1);
-    const int32_t odd = word >> 7 | 1;
-    const double x = odd * z.scales[strip];
-    if (__builtin_expect((odd < 0 ? -odd : odd) < z.limits[strip], 1)) return x;
-    while (strip == 0) {
-      const double tail = z.scales[1] * 0x1p24, excess = -precise_log(next_uniform(g)) / tail;
-      if (-2 * precise_log(next_uniform(g)) > excess * excess)
-        return x < 0 ? -tail - excess : tail + excess;
-    }
-    const double bottom = z.heights[strip];
-    if (precise_log(bottom + next_uniform(g) * (z.heights[strip + 1] - bottom)) < -0.5 * x * x)
-      return x;
+/** The rare cases: the tail, and the wedge at the end of a strip. Returns whether it wrote `to`. */
+static __attribute__((noinline)) bool beyond(Generator *g, const Ziggurat *z, int strip, double x, float *to) {
+  while (strip == 0) {
+    const double tail = z->scales[1] * 0x1p24, excess = -precise_log(next_uniform(g)) / tail;
+    *to = x < 0 ? -tail - excess : tail + excess;
+    if (-2 * precise_log(next_uniform(g)) > excess * excess) return true;
   }
+  const double bottom = z->heights[strip], top = z->heights[strip + 1];
+  return precise_log(bottom + next_uniform(g) * (top - bottom)) < -0.5 * x * x;
+}
+
+static __attribute__((noinline)) void fill_normals(float *to, idx count, Generator *state, const Ziggurat *z) {
+  const double *scales = z->scales;
+  const int32_t *limits = z->limits;
+  // A copy, which can stay in registers.
+  Generator g = *state;
+  for (const float *end = to + count; to < end;) {
+    const int32_t word = next_bits(&g), strip = word & (STRIPS - 1), odd = word >> 7 | 1;
+    const double x = odd * scales[strip];
+    *to = x;
+    if (__builtin_expect(__builtin_abs(odd) < limits[strip], 1)) {
+      to++;
+    } else {
+      Generator copy = g;
+      to += beyond(&copy, z, strip, x, to);
+      g = copy;
+    }
+  }
+  *state = g;
 }
 
 typedef struct {
@@ -69,10 +83,8 @@ typedef struct {
 
 static void normals_task(const void *job, idx stream, int thread) {
   const Normals s = *(const Normals *)job;
-  Generator generator = s.generators[stream];
   float *to = s.result + stream * s.count;
-  for (idx i = 0; i < s.count; i++) to[i] = next_normal(&generator, s.ziggurat);
-  s.generators[stream] = generator;
+  fill_normals(to, s.count, s.generators + stream, &s.ziggurat);
   if (!s.mean) return;
   FOR_VECTORS(i, n, s.count, {
     store(to + i, n, multiply_add(load(s.std + i, n), load(to + i, n), load(s.mean + i, n)));

@@ -36,9 +36,16 @@ INLINE vec logarithm(vec x) {
   return __builtin_convertvector(n, vec) * 0.69314718f + log_one_plus(m - 1);
 }
 
-// Both take e = exp(−|x|).
-INLINE vec softplus_of(vec x, vec e) { return rectify(x, 0) + log_one_plus(e); }
-INLINE vec sigmoid_of(vec x, vec e) { return choose(x < 0, e, splat(1)) / (e + 1); }
+/** Each formula is one long chain, so it goes in stages over this many vectors, which overlap. */
+enum { STAGE = 32 };
+
+/** Finds softplus(x) + floor and, if asked, its slope, for at most STAGE vectors. */
+static __attribute__((noinline)) void softplus_stage(const float *x, idx count, float floor, vec *values, vec *slopes) {
+  vec e[STAGE];
+  FOR_VECTORS(i, n, count, e[i / LANES] = exp_minus_abs(load(x + i, n)););
+  if (values) FOR_VECTORS(i, n, count, values[i / LANES] = rectify(load(x + i, n), 0) + log_one_plus(e[i / LANES]) + floor;);
+  if (slopes) FOR_VECTORS(i, n, count, slopes[i / LANES] = choose(load(x + i, n) < 0, e[i / LANES], splat(1)) / (e[i / LANES] + 1););
+}
 
 typedef struct {
   idx count;
@@ -49,12 +56,18 @@ typedef struct {
 
 static void softplus_task(const void *job, idx task, int thread) {
   const Softplus s = *(const Softplus *)job;
-  FOR_VECTORS(i, n, least(WEIGHT_CHUNK, s.count - task * WEIGHT_CHUNK), {
-    const idx at = task * WEIGHT_CHUNK + i;
-    const vec x = load(s.x + at, n), e = exp_minus_abs(x);
-    const vec value = s.dy ? sigmoid_of(x, e) * load(s.dy + at, n) : softplus_of(x, e) + s.floor;
-    store(s.result + at, n, s.factor ? value * load(s.factor + at, n) : value);
-  });
+  const idx end = least((task + 1) * WEIGHT_CHUNK, s.count);
+  for (idx at = task * WEIGHT_CHUNK; at < end; at += STAGE * LANES) {
+    const idx count = least(STAGE * LANES, end - at);
+    vec values[STAGE];
+    softplus_stage(s.x + at, count, s.floor, s.dy ? NULL : values, s.dy ? values : NULL);
+    FOR_VECTORS(i, n, count, {
+      vec value = values[i / LANES];
+      if (s.dy) value *= load(s.dy + at + i, n);
+      if (s.factor) value *= load(s.factor + at + i, n);
+      store(s.result + at + i, n, value);
+    });
+  }
 }
 
 /** (softplus(x) + floor)·factor or, given dy, its gradient. */
@@ -83,21 +96,26 @@ static void kl_task(const void *job, idx task, int thread) {
   const NormalKl s = *(const NormalKl *)job;
   const float inverse = 1 / s.prior_std, scale = s.dy / s.prior_std;
   dvec kl = widen(splat(0)), shifts = kl, excesses = kl;
-  FOR_VECTORS(i, n, least(WEIGHT_CHUNK, s.count - task * WEIGHT_CHUNK), {
-    const idx at = task * WEIGHT_CHUNK + i;
-    const vec rho = load(s.rho + at, n), e = exp_minus_abs(rho);
-    const vec ratio = (softplus_of(rho, e) + s.floor) * inverse;
-    const vec shift = (load(s.mean + at, n) - s.prior_mean) * inverse;
-    const vec excess = shift * shift + (ratio * ratio - 1);
-    if (s.d_mean) {
-      store(s.d_mean + at, n, shift * scale);
-      store(s.d_rho + at, n, (ratio - 1 / ratio) * sigmoid_of(rho, e) * scale);
-      shifts += widen(only(first_lanes(n), shift));
-      excesses += widen(only(first_lanes(n), excess));
-    } else {
-      kl += widen(only(first_lanes(n), excess * 0.5f - logarithm(ratio)));
-    }
-  });
+  const idx end = least((task + 1) * WEIGHT_CHUNK, s.count);
+  for (idx at = task * WEIGHT_CHUNK; at < end; at += STAGE * LANES) {
+    const idx count = least(STAGE * LANES, end - at);
+    vec stds[STAGE], slopes[STAGE], kl_part = splat(0), shift_part = kl_part, excess_part = kl_part;
+    softplus_stage(s.rho + at, count, s.floor, stds, s.d_mean ? slopes : NULL);
+    FOR_VECTORS(i, n, count, {
+      const vec ratio = stds[i / LANES] * inverse;
+      const vec shift = (load(s.mean + at + i, n) - s.prior_mean) * inverse;
+      const vec excess = shift * shift + (ratio * ratio - 1);
+      if (s.d_mean) {
+        store(s.d_mean + at + i, n, shift * scale);
+        store(s.d_rho + at + i, n, (ratio - 1 / ratio) * slopes[i / LANES] * scale);
+        shift_part += only(first_lanes(n), shift);
+        excess_part += only(first_lanes(n), excess);
+      } else {
+        kl_part += only(first_lanes(n), excess * 0.5f - logarithm(ratio));
+      }
+    });
+    kl += widen(kl_part), shifts += widen(shift_part), excesses += widen(excess_part);
+  }
   double *sums = s.sums + task * KL_SUMS;
   sums[KL] = sums[PRIOR_MEAN_GRADIENT] = sums[PRIOR_STD_GRADIENT] = 0;
   for (int i = 0; i < LANES; i++) {
