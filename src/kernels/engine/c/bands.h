@@ -33,7 +33,7 @@ static Axis take_axis(Call *call) {
 
 /** Where the window of output `i` starts in the padded image. */
 INLINE idx window_start(const Geometry *g, Axis axis, idx i) {
-  return (i / 2 * g->pair_stride + i % 2) * axis.stride;
+  return ((i >> 1) * g->pair_stride + (i & 1)) * axis.stride;
 }
 
 /** How much of the padded image the first `count` windows cover. */

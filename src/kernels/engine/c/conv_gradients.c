@@ -129,23 +129,24 @@ typedef struct {
   PerThread flipped, packed, windows;
 } InputGradient;
 
-/** Adds a window's gradient to the pixels of `dx` under it. */
-static void scatter_window(const Geometry *g, float *dx, idx window, const float *values) {
-  const idx top = window_start(g, g->y, window / g->x.out) - g->y.padding;
-  const idx left = window_start(g, g->x, window % g->x.out) - g->x.padding;
-  const idx inputs = g->inputs, line = g->x.taps * inputs;
+/** Adds the gradients of `count` windows of one row, from column `first`, to the pixels under them. */
+static void scatter_windows(const Geometry *geometry, float *dx, idx row, idx first, idx count, const float *values) {
+  const Geometry g = *geometry;
+  const idx inputs = g.inputs, line = g.x.taps * inputs, depth = g.y.taps * line;
   // Taps that lie side by side go in one run.
-  const idx run = g->x.dilation == 1 ? g->x.taps : 1;
-  for (idx j = 0; j < g->x.taps; j += run) {
-    const idx column = left + j * g->x.dilation, start = most(column, 0);
-    const idx count = (least(column + run, g->x.in) - start) * inputs;
-    for (idx i = 0; count > 0 && i < g->y.taps; i++) {
-      const idx row = top + i * g->y.dilation;
-      if (row < 0 || row >= g->y.in) continue;
-      float *to = dx + (row * g->x.in + start) * inputs;
-      const float *from = values + i * line + (j + start - column) * inputs;
-      if (count == 1) *to += *from;
-      else add_to(to, from, count);
+  const idx run = g.x.dilation == 1 ? g.x.taps : 1;
+  for (idx i = 0; i < g.y.taps; i++) {
+    const idx y = window_start(&g, g.y, row) - g.y.padding + i * g.y.dilation;
+    if (y < 0 || y >= g.y.in) continue;
+    float *to = dx + y * g.x.in * inputs;
+    for (idx j = 0; j < g.x.taps; j += run) {
+      const float *from = values + i * line + j * inputs;
+      for (idx window = first; window < first + count; window++, from += depth) {
+        const idx x = window_start(&g, g.x, window) - g.x.padding + j * g.x.dilation;
+        const idx start = most(x, 0), length = (least(x + run, g.x.in) - start) * inputs;
+        if (length == 1) to[start * inputs] += from[(start - x) * inputs];
+        else if (length > 1) add_to(to + start * inputs, from + (start - x) * inputs, length);
+      }
     }
   }
 }
@@ -176,7 +177,11 @@ static void input_gradient_task(const void *job, idx image, int thread) {
     p.m = least(SCATTER_WINDOWS, windows - first);
     p.a = s->dy + (image * windows + first) * g->outputs;
     multiply(&p);
-    for (idx i = 0; i < p.m; i++) scatter_window(g, dx, first + i, p.c + i * depth);
+    for (idx i = 0, count; i < p.m; i += count) {
+      const idx row = (first + i) / g->x.out, column = (first + i) % g->x.out;
+      count = least(p.m - i, g->x.out - column);
+      scatter_windows(g, dx, row, column, count, p.c + i * depth);
+    }
   }
 }
 
