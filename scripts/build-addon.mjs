@@ -10,7 +10,9 @@ import {compile, compileNative, FLAGS, ROOT, SOURCE, sourceHash} from './engine-
 const {platform, arch} = process;
 
 function findCompiler() {
-  const candidates = process.env.CC ? [process.env.CC] : ['clang', 'cc', 'gcc'];
+  // On Windows, gcc does not align the stack for AVX.
+  const usual = platform === 'win32' ? ['clang'] : ['clang', 'cc', 'gcc'];
+  const candidates = process.env.CC ? [process.env.CC] : usual;
   const found = candidates.find((name) => spawnSync(name, ['--version']).status === 0);
   if (!found) throw new Error(`no C compiler was found (tried ${candidates.join(', ')})`);
   return found;

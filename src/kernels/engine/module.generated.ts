@@ -1,5 +1,5 @@
 // Compiled from ./c by `npm run build:wasm`. Do not edit.
-export const SOURCE_HASH: string = '5699889b27d6f553';
+export const SOURCE_HASH: string = 'f09359f71e010cc9';
 
 export const KERNELS = ['adam', 'binary', 'conv', 'convInputGradient', 'convKernelGradient', 'matMul', 'maxPool', 'moments', 'normalKl', 'normalize', 'normalizeGradient', 'normalizeSums', 'normals', 'softplus', 'sumMiddle'] as const;
 

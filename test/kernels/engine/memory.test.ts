@@ -55,6 +55,23 @@ test('the heap may grow in the middle of a kernel', () => {
   expectClose(y, [32, 32, 32, 32]);
 });
 
+test("the wasm build works in place in shared memory, as the multithreaded backend's is", () => {
+  const memory = new WebAssembly.Memory({initial: 4, maximum: 32768, shared: true});
+  let top = 64;
+  const heap = {memory, allocate: (bytes) => (top += bytes) - bytes, free() {}};
+  const [x, sums] = [
+    new Float32Array(memory.buffer, 16, 4),
+    new Float32Array(memory.buffer, 32, 2),
+  ];
+  x.set([1, 2, 3, 4]);
+  const kernel = KERNELS.indexOf('sumMiddle');
+  // As it is marked as an input, the result would not be copied back.
+  expect(runWasm({kernel, numbers: [1, 2, 2, 1], buffers: [x, sums], firstOutput: 2, heap})).toBe(
+    0,
+  );
+  expectClose(sums, [4, 6]);
+});
+
 test.each([23_200, 32_760, 40_000])(
   'an output of %d² floats is refused, and work goes on',
   async (n) => {

@@ -129,8 +129,10 @@ typedef struct {
   PerThread flipped, packed, windows;
 } InputGradient;
 
-/** Adds the gradients of `count` windows of one row, from column `first`, to the pixels under them. */
-static void scatter_windows(const Geometry *geometry, float *dx, idx row, idx first, idx count, const float *values) {
+/** Adds the gradients of `count` windows of one row, from column `first`, to the pixels under them.
+ */
+static void scatter_windows(const Geometry *geometry, float *dx, idx row, idx first, idx count,
+                            const float *values) {
   const Geometry g = *geometry;
   const idx inputs = g.inputs, line = g.x.taps * inputs, depth = g.y.taps * line;
   // Taps that lie side by side go in one run.

@@ -43,7 +43,8 @@ typedef struct {
 } Ziggurat;
 
 /** The rare cases: the tail, and the wedge at the end of a strip. Returns whether it wrote `to`. */
-static __attribute__((noinline)) bool beyond(Generator *g, const Ziggurat *z, int strip, double x, float *to) {
+static __attribute__((noinline)) bool beyond(Generator *g, const Ziggurat *z, int strip, double x,
+                                             float *to) {
   while (strip == 0) {
     const double tail = z->scales[1] * 0x1p24, excess = -precise_log(next_uniform(g)) / tail;
     *to = x < 0 ? -tail - excess : tail + excess;
@@ -53,7 +54,8 @@ static __attribute__((noinline)) bool beyond(Generator *g, const Ziggurat *z, in
   return precise_log(bottom + next_uniform(g) * (top - bottom)) < -0.5 * x * x;
 }
 
-static __attribute__((noinline)) void fill_normals(float *to, idx count, Generator *state, const Ziggurat *z) {
+static __attribute__((noinline)) void fill_normals(float *to, idx count, Generator *state,
+                                                   const Ziggurat *z) {
   const double *scales = z->scales;
   const int32_t *limits = z->limits;
   // A copy, which can stay in registers.

@@ -40,11 +40,18 @@ INLINE vec logarithm(vec x) {
 enum { STAGE = 32 };
 
 /** Finds softplus(x) + floor and, if asked, its slope, for at most STAGE vectors. */
-static __attribute__((noinline)) void softplus_stage(const float *x, idx count, float floor, vec *values, vec *slopes) {
+static __attribute__((noinline)) void softplus_stage(const float *x, idx count, float floor,
+                                                     vec *values, vec *slopes) {
   vec e[STAGE];
   FOR_VECTORS(i, n, count, e[i / LANES] = exp_minus_abs(load(x + i, n)););
-  if (values) FOR_VECTORS(i, n, count, values[i / LANES] = rectify(load(x + i, n), 0) + log_one_plus(e[i / LANES]) + floor;);
-  if (slopes) FOR_VECTORS(i, n, count, slopes[i / LANES] = choose(load(x + i, n) < 0, e[i / LANES], splat(1)) / (e[i / LANES] + 1););
+  if (values)
+    FOR_VECTORS(
+        i, n, count,
+        values[i / LANES] = rectify(load(x + i, n), 0) + log_one_plus(e[i / LANES]) + floor;);
+  if (slopes)
+    FOR_VECTORS(i, n, count,
+                slopes[i / LANES] =
+                    choose(load(x + i, n) < 0, e[i / LANES], splat(1)) / (e[i / LANES] + 1););
 }
 
 typedef struct {
