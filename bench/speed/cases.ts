@@ -17,9 +17,9 @@ export interface Case {
 const MAPS = {batch: 32, rows: 32, draws: 20};
 
 export const CASES: Case[] = [
-  {name: 'vgg64', network: 'vgg', size: 64, steps: 10, ...MAPS},
+  {name: 'vgg64', network: 'vgg', size: 64, steps: 20, ...MAPS},
   {name: 'vgg256', network: 'vgg', size: 256, steps: 1, ...MAPS},
-  {name: 'alexnet64', network: 'alexnet', size: 64, steps: 10, ...MAPS},
+  {name: 'alexnet64', network: 'alexnet', size: 64, steps: 20, ...MAPS},
   {name: 'alexnet256', network: 'alexnet', size: 256, steps: 1, ...MAPS},
   {name: 'mlp', network: 'mlp', batch: 32, steps: 100, rows: 1000, draws: 20},
 ];

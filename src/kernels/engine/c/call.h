@@ -87,13 +87,15 @@ static inline void *take_buffer(Call *call, double count) {
   return data;
 }
 
-/** Uninitialized room for `count` floats or 32-bit integers. */
-static inline void *scratch(Call *call, double count) {
+static inline void *allocate_shares(Call *call, double count, int shares) {
   if (call->status) return NULL;
-  void *data = count < MAX_FLOATS ? host_allocate(call, 4 * (size_t)count) : NULL;
+  void *data = count < MAX_FLOATS ? host_allocate(call, 4 * (size_t)count * shares) : NULL;
   if (!data) call->status = OUT_OF_MEMORY;
   return data;
 }
+
+/** Uninitialized room for `count` floats or 32-bit integers. */
+static inline void *scratch(Call *call, double count) { return allocate_shares(call, count, 1); }
 
 /** Scratch memory of which each thread has its own share. */
 typedef struct {
@@ -102,8 +104,8 @@ typedef struct {
 } PerThread;
 
 static inline PerThread per_thread(Call *call, double count) {
-  idx step = count < MAX_FLOATS ? round_up((idx)count + 1, 16) : MAX_FLOATS;
-  return (PerThread){scratch(call, (double)step * call->threads), step};
+  idx step = count < MAX_FLOATS ? round_up(most(count, 1), 16) : MAX_FLOATS;
+  return (PerThread){allocate_shares(call, step, call->threads), step};
 }
 
 INLINE float *share_of(PerThread room, int thread) { return room.data + thread * room.step; }

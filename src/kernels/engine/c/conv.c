@@ -1,3 +1,4 @@
+// The convolution itself, with all that can join it.
 #include "moments.h"
 #include "sliding.h"
 

@@ -1,3 +1,4 @@
+// The gradients of a convolution's kernel and of its input.
 #include "sliding.h"
 
 /** Each task sums into a kernel of its own, so they are limited in number and in total floats. */

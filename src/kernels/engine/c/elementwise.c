@@ -1,3 +1,4 @@
+// Arithmetic with broadcasting, and Adam.
 #include "vector.h"
 
 /** The floats in one task of a cheap pass. */

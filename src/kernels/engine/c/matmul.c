@@ -1,3 +1,4 @@
+// Products of dense matrices.
 #include "product.h"
 
 /** A task's block of the result. Its rows share the cost of packing b. */

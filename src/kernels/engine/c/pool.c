@@ -1,3 +1,4 @@
+// Max-pooling with any window, and its gradient.
 #include "bands.h"
 
 typedef struct {

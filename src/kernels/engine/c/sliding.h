@@ -47,8 +47,8 @@ static void slide_gradient(const Product *product, idx inputs, idx width) {
         dy[2] = dy[1], dy[1] = dy[0];
         dy[0] = j < width ? load(p.b + (first + j) * LANES, LANES) : splat(0);
         UNROLLED for (int r = 0; r < RUN; r++) {
-          UNROLLED for (int t = 0; t < 3; t++) sums[t][r] =
-              multiply_add(splat(pixel[r]), dy[t], sums[t][r]);
+          const vec value = splat(pixel[r]);
+          UNROLLED for (int t = 0; t < 3; t++) sums[t][r] = multiply_add(value, dy[t], sums[t][r]);
         }
       }
     }
