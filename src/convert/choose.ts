@@ -69,7 +69,9 @@ export function chooseLayers(
       canConvert(unwrap(layer), method) ? unwrap(layer) : byDefault(layer),
     );
     if (found.length > 0) return found;
-    const fault = matches[0] ? `is a ${matches[0].getClassName()}` : 'is not in the model';
+    const fault = matches[0]
+      ? `is a ${matches[0].getClassName()}, which '${method}' does not convert`
+      : 'is not in the model';
     const name = show(typeof entry === 'string' ? entry : (entry?.name ?? entry));
     throw new Error(`${where}: in layers, ${name} ${fault}. ${offer}`);
   };

@@ -39,6 +39,15 @@ export const allCases = [
     name: 'gaussianHead',
     args: {inputShape: [4], dimensions: 3, covariance, scaleInitializer: 'heNormal', seed: 0},
   })),
+  ...[
+    ['gaussianHead', {estimator: 'flipout', prior: {trainable: true}}],
+    ['studentTHead', {estimator: 'localReparam', randomBias: false}],
+    ['logNormalHead', {logMean: [1, 2]}],
+    ['countHead', {estimator: 'reparam', targetMean: 2}],
+    ['countHead', {distribution: 'poisson'}],
+    ['mixtureHead', {components: 2}],
+  ].map(([name, args]) => ({name, args: {...args, inputShape: [3, 2], dimensions: 2, seed: 0}})),
+  {name: 'flipoutConv2d', args: {...maps.Conv2d, ...spreadOut, randomBias: true, seed: 0}},
 ];
 
 export function modelOf({name, args}, more = {}) {

@@ -24,8 +24,14 @@ export abstract class Wrapper extends BayesLayer {
   readonly layer: Layer;
   private connected = false;
 
-  constructor(args: WrapperArgs, options: string[], state?: string[]) {
-    super(args, ['layer', 'seed', ...options], state);
+  constructor(args: WrapperArgs, options: string[], state: string[] = []) {
+    super(args, ['layer', 'seed', ...options], [...state, 'goBackwards']);
+    // tf.layers.bidirectional copies the layer inside it with this option.
+    if ('goBackwards' in Object(args)) {
+      throw new Error(
+        `${this.where}: put the wrapper around the bidirectional layer, not inside it.`,
+      );
+    }
     const layer = (this.layer = args?.layer);
     if (!(layer instanceof tfl.layers.Layer)) refuse(this.where, 'layer', 'a tf.js layer', layer);
     this.supportsMasking = layer.supportsMasking;
