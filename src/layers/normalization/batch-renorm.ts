@@ -1,7 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import * as check from '../../core/options';
-import {normalize, renormalize, type RenormLimits, type RenormState} from '../../kernels';
+import {
+  movingAverage,
+  normalize,
+  renormalize,
+  type RenormLimits,
+  type RenormState,
+} from '../../kernels';
 import {BayesLayer} from '../base';
 import {limitsAt, readSchedule, type RenormSchedule} from './renorm-schedule';
 import type {Config, Shape} from '../../tfjs/layer-parts';
@@ -68,7 +74,7 @@ export class BatchRenorm extends BayesLayer {
     const shape = [this.fixInputAxis(inputShape as Shape, this.settings.axis)];
     if (this.settings.scale) this.gamma = this.addParameter('gamma', shape, this.gammaSpec);
     if (this.settings.center) this.beta = this.addParameter('beta', shape, this.betaSpec);
-    // The names are those of stock batch normalization.
+    // The names are those of tf.js's batch normalization.
     this.movingMean = this.addFilled('moving_mean', shape, 0, false);
     this.movingVariance = this.addFilled('moving_variance', shape, 1, false);
     this.built = true;
@@ -109,7 +115,7 @@ export class BatchRenorm extends BayesLayer {
     // With the limits closed, training does not depend on the moving statistics.
     const rate = (1 - this.settings.momentum) * (limits.rMax > 1 ? this.pace : 1);
     const track = (moving: tfl.LayerVariable, batch: tf.Tensor) =>
-      moving.write(tf.add(moving.read(), tf.mul(tf.sub(batch, moving.read()), rate)));
+      moving.write(movingAverage(moving.read(), batch, rate));
     track(this.movingMean, mean);
     track(this.movingVariance, variance);
     this.step++;
