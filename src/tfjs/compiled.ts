@@ -28,6 +28,11 @@ export function compiledModel(where: string, model: tfl.LayersModel): tfl.Layers
 /** The variable behind a weight, which `read` refuses to give once it is disposed. */
 export const variableOf = (weight: tfl.LayerVariable): tf.Variable => weight['val'];
 
+/** Gives a weight exactly this value. `write` would apply the weight's constraint once more. */
+export function overwrite(weight: tfl.LayerVariable, value: tf.Tensor): void {
+  tf.Variable.prototype.assign.call(variableOf(weight), value);
+}
+
 /** The variables that were trainable at `compile`, in the order of the optimizer's state. */
 export function optimizerVariables(compiled: tfl.LayersModel): tf.Variable[] {
   return (compiled['collectedTrainableWeights'] as tfl.LayerVariable[]).map(variableOf);

@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
+import {overwrite} from '../tfjs/compiled';
 
 /** A model's weights on the host, so that nothing needs disposing. Freezing cannot reorder them. */
 export type Snapshot = Map<tfl.LayerVariable, tf.TypedArray>;
@@ -11,7 +12,7 @@ export async function takeSnapshot(model: tfl.LayersModel): Promise<Snapshot> {
 
 export function restore(snapshot: Snapshot): void {
   for (const [weight, values] of snapshot) {
-    tf.tidy(() => void weight.write(tf.tensor(values, weight.shape as number[], weight.dtype)));
+    tf.tidy(() => overwrite(weight, tf.tensor(values, weight.shape as number[], weight.dtype)));
   }
 }
 

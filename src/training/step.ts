@@ -35,7 +35,7 @@ export function makeStep(
   const klTerms = klTermsOf(model);
   const frozen = frozenLayers(model).filter(hasMovingStatistics);
 
-  /** The sum of all penalties, and the KL's part of it. */
+  /** All penalties, and the sum of those that are KL terms. */
   function penalties() {
     const kl: tf.Tensor[] = [];
     for (const term of klTerms) term.observer = (penalty) => kl.push(tf.keep(tf.clone(penalty)));

@@ -107,7 +107,7 @@ test('a loss that hides the pixels in one number gets a warning, and cannot be w
 
 describe("missingTargets: 'ignore'", () => {
   const ignore = {missingTargets: 'ignore'};
-  const x = tf.zeros([3, 2]);
+  const x = Array(3).fill([0, 0]);
   const gaps = [
     [1, NaN, 1],
     [NaN, NaN, NaN],

@@ -9,6 +9,9 @@ onWasm();
 const {layers} = bayes;
 const {x, y} = toyData(40);
 const options = {epochs: 2, seed: 1};
+const shared = (function* () {
+  yield {xs: x, ys: y};
+})();
 const fail = () => Promise.reject(new Error('mine'));
 
 test.each([
@@ -95,6 +98,7 @@ describe('a frozen trunk', () => {
 
 test.each([
   ["has the unknown key 'weights'", [{xs: x, ys: y, weights: x}], {}],
+  ['returned the same generator twice', () => shared, {}],
   ["unknown option 'sampleWeight'", [{xs: x, ys: y}], {sampleWeight: x}],
   ["got 'epochEnd'", [{xs: x, ys: y}], {callbacks: {epochEnd() {}}}],
   ['onEpochEnd must be a function', [{xs: x, ys: y}], {callbacks: {onEpochEnd: 3}}],

@@ -144,6 +144,22 @@ describe('early stopping', () => {
   });
 });
 
+test('a checkpoint does not apply constraints once more', async () => {
+  const build = () => {
+    const kernelConstraint = tf.constraints.maxNorm({maxValue: 0.1});
+    const layers = [
+      tf.layers.dense({inputShape: [3], units: 2, kernelConstraint}),
+      bayes.layers.flipoutDense({units: 2, kernelConstraint}),
+    ];
+    const model = tf.sequential({layers});
+    model.compile({optimizer: 'sgd', loss: 'meanSquaredError'});
+    return model;
+  };
+  const model = build();
+  await bayes.fit(model, x, y);
+  expect(weightsOf((await throughFiles(model, build())).copy)).toEqual(weightsOf(model));
+});
+
 test('weights that the user sets between two calls stand', async () => {
   const model = resumable();
   await train(model, {epochs: 1});

@@ -116,6 +116,18 @@ test('weights and class weights reach each step of a sequence', async () => {
   expectClose([history.nll, history.kl], [nll / 3, bayes.klDivergence(model) / 3]);
 });
 
+test('a tf.data dataset with weights trains as fit does, and leaks nothing', async () => {
+  const rows = x.map((xs, i) => ({xs, ys: y[i], sampleWeight: sampleWeight[i]}));
+  const [data, model] = [tf.data.array(rows).batch(3), regressor()];
+  const run = () =>
+    outcome(model, (_, more) => bayes.fitDataset(model, data, {...more, numExamples: 8}));
+  const options = {sampleWeight, batchSize: 3, shuffle: false};
+  expect(await run()).toEqual(
+    await outcome(regressor(), (other, more) => bayes.fit(other, x, y, {...more, ...options})),
+  );
+  expect(await leakedBy(run)).toBe(0);
+});
+
 test('fitEnsemble hands the weights to every member', async () => {
   const member = (seed) =>
     build(layers.gaussianHead({dimensions: 2, seed}), {loss: bayes.losses.gaussianNll});

@@ -90,8 +90,18 @@ export class ExampleReader {
       const examples = await this.readBatch(batch, names, isTraining);
       return isTraining ? this.withClassWeights(examples, names[1]) : examples;
     };
-    return () =>
-      readBatches<unknown, Examples>(where, typeof data === 'function' ? data() : data, read);
+    let previous: unknown;
+    return () => {
+      const batches = typeof data === 'function' ? data() : data;
+      if (batches === previous && 'throw' in Object(batches)) {
+        throw new Error(
+          `${where}: the function for ${name} returned the same generator twice, and a generator ` +
+            'is read only once. Make a new one in each call.',
+        );
+      }
+      previous = batches;
+      return readBatches<unknown, Examples>(where, batches, read);
+    };
   }
 
   /**
