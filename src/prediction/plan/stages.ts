@@ -10,7 +10,10 @@ const MIN_GROWTH = 4;
 
 function repeat(x: tf.Tensor, times: number): tf.Tensor {
   if (times === 1) return x;
-  const copies = tf.tile(tf.reshape(x, [1, x.size]), [times, 1]);
+  const row = tf.reshape(x, [x.size]);
+  // On wasm, adding zeros takes a small part of the time of tf.tile, and so does its gradient.
+  const copies =
+    x.dtype === 'float32' ? tf.add(tf.fill([times, x.size], 0), row) : tf.tile(row, [times]);
   return tf.reshape(copies, [times * x.shape[0], ...x.shape.slice(1)]);
 }
 
