@@ -5,6 +5,7 @@ import {keepTensors} from '../tfjs/keep-tensors';
 import {checkSameRows, inputPorts, shapeFor} from '../tfjs/model/feeds';
 import {bindStages} from './draw/bind-stages';
 import {plansOf} from './plan';
+import type {Plan} from './plan/plan';
 import {checkAlike, outputShape} from './read/members';
 import {readRequest, type Request, type SampleOptions} from './read/request';
 import {warnIfFixed} from './reduce/fixed-rows';
@@ -27,10 +28,22 @@ const WHERE = 'drawFunctions';
 /** A gigabyte of float32. */
 const MAX_WEIGHTS = 2 ** 28;
 
+function bindWhole(plan: Plan, draws: number[]) {
+  const stages = plan.stages(() => 1);
+  return bindStages(stages, draws);
+}
+
+/** The values that one draw holds. For a posterior, only drawing can tell. */
+function sizeOfDraw(plan: Plan): number {
+  const {tensors} = keepTensors(() => bindWhole(plan, [0]));
+  tf.dispose(tensors);
+  return tensors.reduce((count, {size}) => count + size, 0);
+}
+
 /** Samples every draw of every member, and returns a function for each member. */
 function bindMembers(request: Request, warn: Warn): ((xs: tf.Tensor[]) => tf.Tensor)[] {
   const plans = plansOf(request);
-  const weights = request.samples * plans.reduce((count, plan) => count + plan.weights, 0);
+  const weights = request.samples * plans.reduce((count, plan) => count + sizeOfDraw(plan), 0);
   if (weights > MAX_WEIGHTS) {
     throw new Error(
       `${WHERE}: ${request.draws} draws would hold ${weights} weights, and the limit is ` +
@@ -39,12 +52,9 @@ function bindMembers(request: Request, warn: Warn): ((xs: tf.Tensor[]) => tf.Ten
   }
   warnIfFixed(request, plans, warn);
   const draws = [...Array(request.samples).keys()];
-  return plans.map(({trunk, stages}) => {
-    const run = bindStages(
-      stages(() => 1),
-      draws,
-    );
-    return (xs) => run([trunk(xs)]);
+  return plans.map((plan) => {
+    const run = bindWhole(plan, draws);
+    return (xs) => run([plan.trunk(xs)]);
   });
 }
 
