@@ -3,11 +3,17 @@
 //
 // npm run bench:serving
 import * as tf from '@tensorflow/tfjs';
+import '@tensorflow/tfjs-backend-wasm';
 import * as bayes from 'tfjs-bayes';
 import {backendInfo, useBackend} from 'tfjs-bayes/node';
 
 const DRAWS = 100;
 const INPUTS = 8;
+const WIDTHS = [
+  [64, 64],
+  [128, 128],
+  [256, 256],
+];
 const ROUNDS = 15;
 const MILLISECONDS_PER_ROUND = 20;
 
@@ -15,17 +21,18 @@ const activation = 'relu';
 const chain = (layers: tf.layers.Layer[]) =>
   tf.sequential({layers: [tf.layers.inputLayer({inputShape: [INPUTS]}), ...layers]});
 
-/** Each makes one hidden layer, and the head that follows the last of them. */
-const METHODS = {
+interface Method {
+  hidden(units: number): tf.layers.Layer[];
+  head(): tf.layers.Layer;
+}
+
+const METHODS: Record<string, Method> = {
   Flipout: {
-    hidden: (units: number) => [bayes.layers.flipoutDense({units, activation, randomBias: true})],
+    hidden: (units) => [bayes.layers.flipoutDense({units, activation, randomBias: true})],
     head: () => bayes.layers.gaussianHead({dimensions: 1, estimator: 'flipout'}),
   },
   'MC dropout': {
-    hidden: (units: number) => [
-      tf.layers.dense({units, activation}),
-      bayes.layers.mcDropout({rate: 0.1}),
-    ],
+    hidden: (units) => [tf.layers.dense({units, activation}), bayes.layers.mcDropout({rate: 0.1})],
     head: () => bayes.layers.gaussianHead({dimensions: 1}),
   },
 };
@@ -49,18 +56,20 @@ async function read(y: tf.Tensor | tf.Tensor[]): Promise<void> {
   tf.dispose(y);
 }
 
-async function measure({hidden, head}: (typeof METHODS)[keyof typeof METHODS], widths: number[]) {
-  const model = chain([...widths.flatMap(hidden), head()]);
-  const plain = chain([
-    ...widths.map((units) => tf.layers.dense({units, activation})),
-    tf.layers.dense({units: 2}),
-  ]);
-  const [row, rows] = [1, DRAWS].map((count) =>
-    tf.randomNormal([count, INPUTS], 0, 1, 'float32', 1),
-  );
+const rowsOf = (count: number) => tf.randomNormal([count, INPUTS], 0, 1, 'float32', 1);
+
+function plainModel(widths: number[]): tf.Sequential {
+  const hidden = widths.map((units) => tf.layers.dense({units, activation}));
+  return chain([...hidden, tf.layers.dense({units: 2})]);
+}
+
+/** @param unaccelerated is the time of `predict` on tf.js's own kernels. */
+async function measure({hidden, head}: Method, widths: number[], unaccelerated: number) {
+  const [model, plain] = [chain([...widths.flatMap(hidden), head()]), plainModel(widths)];
+  const [row, rows] = [rowsOf(1), rowsOf(DRAWS)];
   const options = {samples: DRAWS, seed: 1};
   const functions = bayes.drawFunctions(model, options);
-  const [byDefault, oneBatch, held, fresh] = await timeEach([
+  const [accelerated, oneBatch, held, fresh] = await timeEach([
     () => read(plain.predict(rows)),
     () => read(plain.predict(rows, {batchSize: DRAWS})),
     () => read(functions.apply(row)),
@@ -69,20 +78,26 @@ async function measure({hidden, head}: (typeof METHODS)[keyof typeof METHODS], w
   for (const made of [functions, model, plain, row, rows]) made.dispose();
   const round = (value: number) => Number(value.toPrecision(2));
   return {
-    'drawFunctions, ms': round(held),
-    '÷ predict': round(held / byDefault),
-    '÷ predict in one batch': round(held / oneBatch),
-    'sample ÷ predict': round(fresh / byDefault),
+    ms: round(held),
+    "÷ tf.js's predict": round(held / unaccelerated),
+    '÷ accelerated': round(held / accelerated),
+    '÷ accelerated, one batch': round(held / oneBatch),
+    '÷ bayes.sample': round(held / fresh),
   };
 }
 
 async function main(): Promise<void> {
+  // These are timed first, since useBackend replaces tf.js's kernels for good.
+  await tf.setBackend('wasm');
+  const [models, rows] = [WIDTHS.map(plainModel), rowsOf(DRAWS)];
+  const unaccelerated = await timeEach(models.map((model) => () => read(model.predict(rows))));
+
   await useBackend('wasm');
   console.log(backendInfo());
   const table: Record<string, object> = {};
-  for (const widths of [[50], [64, 64], [128, 128], [256, 256]]) {
-    for (const [name, method] of Object.entries(METHODS)) {
-      table[`${name} ${widths.join('-')}`] = await measure(method, widths);
+  for (const [name, method] of Object.entries(METHODS)) {
+    for (const [i, widths] of WIDTHS.entries()) {
+      table[`${name} ${widths.join('-')}`] = await measure(method, widths, unaccelerated[i]);
     }
   }
   console.table(table);

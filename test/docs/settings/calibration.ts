@@ -1,3 +1,8 @@
-import {classification} from './common';
+import {classification, regression} from './common';
 
-export const SETTINGS = {predictClasses: () => classification()};
+const sites = Array.from({length: 40}, (_, row) => (row % 2 ? 'north' : 'south'));
+
+export const SETTINGS = {
+  predictClasses: () => classification(),
+  sitesVal: () => ({...regression(), sitesVal: sites, sitesTest: sites}),
+};
