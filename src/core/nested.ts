@@ -16,3 +16,9 @@ export function nest<T>(values: ArrayLike<unknown>, shape: readonly number[]): T
 export function nestedBytes(shape: number[]): number {
   return 8 * tf.util.sizeFromShape(shape) + 56 * tf.util.sizeFromShape(shape.slice(0, -1));
 }
+
+/**
+ * A type argument that the caller states or leaves at its default, and that is never inferred from
+ * where the result goes. It is `NoInfer`, for TypeScript before 5.4 too.
+ */
+export type Stated<T> = [T][T extends unknown ? 0 : never];

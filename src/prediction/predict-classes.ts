@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {entropy, softmax} from '../core/math/special';
-import {nest, nestedBytes} from '../core/nested';
+import {nest, nestedBytes, type Stated} from '../core/nested';
 import {checkChoice, checkFlag, refuse, show} from '../core/options';
 import {outputActivation} from '../tfjs/model/graph';
 import {readInputs, type PredictionData} from './read/inputs';
@@ -144,7 +144,7 @@ export function predictClasses<Values = number[][]>(
   models: Models,
   x: PredictionData,
   options: PredictClassesOptions & {multiLabel: true},
-): Promise<MultiLabelPrediction<Values>>;
+): Promise<MultiLabelPrediction<Stated<Values>>>;
 /**
  * The class probabilities p̄ = (1/T) Σₜ pₜ of each row, and their entropy split as
  * H(p̄) = (1/T) Σₜ H(pₜ) + mutual information (Houlsby et al. 2011; Depeweg et al. 2018).
@@ -158,7 +158,7 @@ export function predictClasses<Entropies = number[]>(
   models: Models,
   x: PredictionData,
   options?: PredictClassesOptions & {multiLabel?: false},
-): Promise<ClassPrediction<Entropies>>;
+): Promise<ClassPrediction<Stated<Entropies>>>;
 export function predictClasses(
   models: Models,
   x: PredictionData,

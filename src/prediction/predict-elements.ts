@@ -1,4 +1,4 @@
-import {nest, nestedBytes} from '../core/nested';
+import {nest, nestedBytes, type Stated} from '../core/nested';
 import type {PredictOptions} from './predict';
 import {readInputs, type PredictionData} from './read/inputs';
 import {readRegression} from './read/noise';
@@ -47,7 +47,7 @@ export async function predictElements<Targets = number[][]>(
   models: Models,
   x: PredictionData,
   options: PredictOptions = {},
-): Promise<ElementPrediction<Targets>> {
+): Promise<ElementPrediction<Stated<Targets>>> {
   const request = readRegression('predictElements', models, options, ['method']);
   const batches = await runPrediction(request, await readInputs(request, x), {
     closedForm: 'moments',
@@ -55,5 +55,5 @@ export async function predictElements<Targets = number[][]>(
     start: (shape, rowsBefore) =>
       momentsReducer(request, {shape, rowsBefore, keepsCovariance: false}, toElements),
   });
-  return joinBatches(batches) as ElementPrediction<Targets>;
+  return joinBatches(batches) as ElementPrediction<Stated<Targets>>;
 }

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {nest, nestedBytes} from '../core/nested';
+import {nest, nestedBytes, type Stated} from '../core/nested';
 import {readLevels} from '../core/options';
 import {sliceRows} from '../tfjs/model/feeds';
 import {estimateRowSize, fitting} from './draw/chunking';
@@ -109,7 +109,7 @@ export async function predictQuantiles<Targets = number[][]>(
   x: PredictionData,
   levels: readonly number[],
   options: PredictQuantilesOptions = {},
-): Promise<QuantilePrediction<Targets>> {
+): Promise<QuantilePrediction<Stated<Targets>>> {
   const checked = readLevels(WHERE, levels);
   const request = readRegression(WHERE, models, options, ['method', 'calibration']);
   const calibration = readCalibration(request, checked, options);
@@ -117,7 +117,7 @@ export async function predictQuantiles<Targets = number[][]>(
     closedForm: 'gaussian',
     rowBytes: (shape) => nestedBytes([...shape, checked.length]),
     start: (shape, rowsBefore) =>
-      findQuantiles<Targets>(request, checked, calibration, shape, rowsBefore),
+      findQuantiles<Stated<Targets>>(request, checked, calibration, shape, rowsBefore),
   });
   return toQuantilePrediction(
     batches.flatMap((rows) => rows),

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {nest} from '../core/nested';
+import {nest, type Stated} from '../core/nested';
 import {Rng} from '../core/random/rng';
 import type {Feeds} from '../tfjs/model/feeds';
 import {readInputRows} from './read/inputs';
@@ -56,7 +56,7 @@ export function samplePredictive<Targets = number[][]>(
   models: Models,
   x: Feeds,
   options?: SamplePredictiveOptions,
-): Promise<Targets[]>;
+): Promise<Stated<Targets>[]>;
 export function samplePredictive(
   models: Models,
   x: Feeds,

@@ -1,5 +1,5 @@
 import type {Data} from '../../core/data';
-import {nest} from '../../core/nested';
+import {nest, type Stated} from '../../core/nested';
 import {checkFlag, checkLevel, checkOptions, numberCheck, refuse} from '../../core/options';
 import {checkStored, VERSION} from '../../core/stored-calibration';
 import {conformalQuantile} from '../conformal';
@@ -130,7 +130,7 @@ export function conformalSets<Sets = number[][]>(
   prediction: AnyClassProbabilities,
   calibration: Rule | GroupCalibration<Rule>,
   options?: GroupOption,
-): Sets;
+): Stated<Sets>;
 export function conformalSets(
   prediction: ClassProbabilities,
   calibration: SetCalibration,

@@ -4,7 +4,7 @@ import {rowSize, type Rows} from '../../tfjs/model/feeds';
 import type {Plan, Stage} from '../plan/plan';
 
 /** The values that a model's widest layer may output at once. GPUs want large batches. */
-const CHUNK_VALUES: Record<string, number> = {cpu: 2 ** 18, wasm: 2 ** 18, tensorflow: 2 ** 21};
+const CHUNK_VALUES: Record<string, number> = {cpu: 2 ** 18, wasm: 2 ** 19, tensorflow: 2 ** 21};
 const GPU_CHUNK_VALUES = 2 ** 23;
 
 /** Sampling weights costs little once this many chunks share them. */
