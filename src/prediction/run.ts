@@ -15,7 +15,7 @@ import type {Reducer, Reduction} from './reduce/reducer';
 /** Results are plain arrays, and JavaScript's heap holds about this much. */
 const MAX_RESULT_BYTES = 2 ** 31;
 
-function checkFits(where: string, [rows, ...shape]: number[], rowBytes: number): void {
+function checkFits(where: string, rows: number, shape: number[], rowBytes: number): void {
   const most = Math.floor(MAX_RESULT_BYTES / rowBytes);
   if (rows <= most) return;
   throw new Error(
@@ -27,7 +27,7 @@ function checkFits(where: string, [rows, ...shape]: number[], rowBytes: number):
 }
 
 /**
- * The way of every prediction, once its input is read: plan each member, draw from it on each batch,
+ * What every prediction does once its input is read: plan each member, draw from it on each batch,
  * and reduce the draws. Returns one result for each batch.
  */
 export async function runPrediction<Result>(
@@ -51,11 +51,8 @@ export async function runPrediction<Result>(
     const [rows] = xs[0].shape;
     // A model may leave axes open, so the shape of the targets is known only once it has run.
     const start = (shape: number[]) => {
-      checkFits(
-        where,
-        [inputs.rows ?? rowsBefore + rows, ...shape],
-        reduction.rowBytes?.(shape) ?? 0,
-      );
+      const rowBytes = reduction.rowBytes?.(shape) ?? 0;
+      checkFits(where, inputs.rows ?? rowsBefore + rows, shape, rowBytes);
       const reducer = reduction.start([rows, ...shape], rowsBefore);
       return fixedRows?.watch(reducer, rows, rowsBefore) ?? reducer;
     };

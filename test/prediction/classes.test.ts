@@ -4,6 +4,8 @@ import {leakedBy, onWasm} from '../support/backends';
 import {expectClose, flat} from '../support/close';
 
 onWasm();
+// Some of these models have no noise, on purpose. warnings.test.ts checks what is said of them.
+beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation(() => {}));
 
 /** A model that outputs `activation` of its inputs times `gain`. */
 function passing(width, activation = 'linear', gain = 1) {

@@ -5,6 +5,9 @@ import {leakedBy, onEachBackend} from '../support/backends';
 import {expectClose} from '../support/close';
 import {constant, normalTensor} from '../support/models';
 
+// Some of these models have no noise, on purpose. warnings.test.ts checks what is said of them.
+beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation(() => {}));
+
 const {layers} = bayes;
 const wide = {rhoInitializer: constant(-1), biasInitializer: 'randomNormal', seed: 1};
 const conv = (more) =>

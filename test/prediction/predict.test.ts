@@ -5,6 +5,8 @@ import {expectClose, flat} from '../support/close';
 import {columnMoments, constant, posterior, toyData, weightsOf} from '../support/models';
 
 onWasm();
+// Some of these models have no noise, on purpose. warnings.test.ts checks what is said of them.
+beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation(() => {}));
 
 const {layers} = bayes;
 const {x, y} = toyData(23);

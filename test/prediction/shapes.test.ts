@@ -114,6 +114,13 @@ describe('predictClasses', () => {
     expect(shapeOf(c.mutualInformation)).toEqual([3, 4, 2]);
   });
 
+  test('finds the sigmoids behind a wrapper and a reshape', async () => {
+    const layer = dense(3, {activation: 'sigmoid'});
+    const model = chain([2, 1], tf.layers.timeDistributed({layer}), tf.layers.flatten());
+    const c = await bayes.predictClasses(model, tf.ones([1, 2, 1]), options);
+    expect([c.multiLabel, shapeOf(c.entropy)]).toEqual([true, [1, 6]]);
+  });
+
   test('takes several sigmoids, or their logits, as independent labels', async () => {
     const [model, rows] = [chain([1], dense(3, {activation: 'sigmoid'})), [1, -2]];
     const p = await bayes.sample(model, rows, options);
