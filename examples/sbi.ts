@@ -9,10 +9,9 @@ import {marginalTable, rankPlot, trianglePlot} from 'tfjs-bayes/plot';
 import * as sbi from 'tfjs-bayes/sbi';
 
 const OUT = 'runs/sbi-example';
-const LABELS = ['speed (m/s)', 'angle (°)'];
 const OBSERVED = [25];
 
-const prior = sbi.boxUniform([10, 10], [30, 80]);
+const prior = sbi.boxUniform([10, 10], [30, 80], {names: ['speed (m/s)', 'angle (°)']});
 
 /** Flies the ball through gusts, with air drag. Nobody could write down its likelihood. */
 function throwBall([speed, degrees]: number[], rng: sbi.Random): number[] {
@@ -59,14 +58,17 @@ async function main(): Promise<void> {
       samples: await viaLikelihood.withPrior(witness).sample(OBSERVED, draws),
     },
   ];
-  console.log(marginalTable(posteriors, {labels: LABELS}));
+  console.log(marginalTable(posteriors, direct.parameters));
+
+  // Two more throws, made in just the same way, are independent observations.
+  const best = await viaLikelihood.withPrior(witness).mode([25, 24.2, 25.6], {iid: true, seed: 8});
+  console.log(
+    `After three throws, the most probable is ${best.map((value) => value.toFixed(1)).join(' m/s at ')}°.`,
+  );
 
   await mkdir(OUT, {recursive: true});
-  await writeFile(
-    join(OUT, 'posterior.svg'),
-    trianglePlot(posteriors, {labels: LABELS, bounds: prior.bounds}),
-  );
-  await writeFile(join(OUT, 'ranks.svg'), rankPlot(ranks, {labels: LABELS}));
+  await writeFile(join(OUT, 'posterior.svg'), trianglePlot(posteriors, direct.parameters));
+  await writeFile(join(OUT, 'ranks.svg'), rankPlot(ranks));
   await savePosterior(direct, OUT);
   console.log(`Wrote the figures and the NPE posterior to ${OUT}.`);
 }

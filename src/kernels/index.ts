@@ -1,7 +1,6 @@
 import {addMissingKernels} from '../tfjs/mends/missing-kernels';
 
 export {checkGradients} from '../tfjs/mends/check-gradients';
-export {checkTrainable} from '../tfjs/mends/check-trainable';
 export {accelerate} from './accelerate';
 export {matMulArrays} from './matmul-arrays';
 export * from './ops';

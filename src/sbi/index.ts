@@ -1,8 +1,20 @@
-export {boxUniform, independent, logUniform, normal, type Prior, type Random} from './priors';
-export {simulate, type SimulateOptions, type Simulations, type Simulator} from './simulate';
+export {
+  boxUniform,
+  independent,
+  logUniform,
+  normal,
+  type Prior,
+  type PriorOptions,
+  type Random,
+  type UniformOptions,
+} from './priors';
+export {simulate, type SimulateOptions, type Simulations} from './simulation/simulate';
+export type {Simulator} from './simulation/runner';
+export type {SimulationStore} from './simulation/store';
 export type {SimulationData} from './data/input';
 export type {Saved} from './encoding';
-export type {SampleOptions} from './sample-options';
+export type {IidOptions, SampleOptions} from './sample-options';
+export type {ParameterInfo} from '../core/parameters';
 export type {WarningOptions} from '../core/warnings';
 
 export {fitFlow, flowFromJSON, type ConditionalFlow} from './flows/conditional-flow';
@@ -11,6 +23,7 @@ export type {History} from './network/train';
 
 export {npe, type NpeOptions} from './estimators/npe';
 export type {NpePosterior} from './posteriors/npe-posterior';
+export {sequential, type SequentialOptions} from './estimators/sequential';
 export {nle, type NleOptions} from './estimators/nle';
 export {
   syntheticLikelihood,
@@ -19,12 +32,17 @@ export {
 } from './estimators/synthetic-likelihood';
 export {ensemble, type Disagreement, type PosteriorEnsemble} from './posteriors/ensemble';
 export {posteriorFromJSON, type LoadOptions} from './posteriors/load';
-export type {ObservationCheck} from './features/domain';
+export type {ObservationCheck} from './features/extractor';
 export type {Gaussianity} from './estimators/gaussianity';
 export type {ChainOptions, LikelihoodPosterior} from './posteriors/likelihood-posterior';
-export type {DataReport, Posterior} from './posteriors/posterior';
+export type {DataReport, Posterior, TrainedPosterior} from './posteriors/posterior';
 
 export {c2st, type C2stOptions} from './diagnostics/c2st';
+export {
+  predictiveCheck,
+  type PredictiveCheck,
+  type PredictiveCheckOptions,
+} from './diagnostics/predictive-check';
 export {sbc, type SbcResult} from './diagnostics/sbc';
 export {
   expectedCoverage,

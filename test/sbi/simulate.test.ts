@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import * as sbi from 'tfjs-bayes/sbi';
 import {leakedBy, onWasm} from '../support/backends';
-import {gaussian, listening, simulate} from './models';
+import {gaussian, listening, QUIET, simulate} from './models';
 
 const {prior} = gaussian;
 onWasm();
@@ -72,4 +72,67 @@ test('it can be cancelled', async () => {
   const onProgress = ({done}) => done === 3 && controller.abort(new Error('enough'));
   const options = {count: 1e6, signal: controller.signal, onProgress};
   await expect(sbi.simulate(prior, () => 1, options)).rejects.toThrow('enough');
+});
+
+test('outputs that would exhaust memory are refused after one run', async () => {
+  const simulator = jest.fn(() => new Array(256).fill(new Float32Array(256)));
+  await expect(sbi.simulate(prior, simulator, {count: 1e6})).rejects.toThrow(
+    /shape \[1000000, 256, 256\] and need .* GB/,
+  );
+  expect(simulator).toHaveBeenCalledTimes(1);
+});
+
+describe('a slow simulator', () => {
+  /** It ends out of order, fails now and then, and counts its runs. */
+  function slow() {
+    const counts = {started: 0, active: 0, most: 0};
+    const simulator = async ([a], rng) => {
+      counts.started++;
+      counts.most = Math.max(counts.most, ++counts.active);
+      await new Promise((resolve) => setTimeout(resolve, 3 * rng.uniform()));
+      counts.active--;
+      return a > 1 ? NaN : a + rng.normal();
+    };
+    return {counts, simulator};
+  }
+  const options = {count: 40, seed: 1, ...QUIET};
+  let whole;
+  beforeAll(async () => {
+    whole = await sbi.simulate(prior, slow().simulator, options);
+  });
+
+  test('gives the same result at any concurrency', async () => {
+    const {counts, simulator} = slow();
+    expect(await sbi.simulate(prior, simulator, {...options, concurrency: 7})).toEqual(whole);
+    expect(counts.most).toBe(7);
+    const buffer = [0];
+    const reusing = await sbi.simulate(prior, ([a]) => buffer.fill(a), {
+      ...options,
+      concurrency: 7,
+    });
+    expect(reusing.x).toEqual(reusing.theta.map(([a]) => [a]));
+  });
+
+  test('goes on after an abort without making any run twice, and remembers its seed', async () => {
+    const [{counts, simulator}, store, controller] = [slow(), new Map(), new AbortController()];
+    const onProgress = ({done}) => done === 15 && controller.abort(new Error('enough'));
+    const first = {...options, store, concurrency: 4, signal: controller.signal, onProgress};
+    await expect(sbi.simulate(prior, simulator, first)).rejects.toThrow('enough');
+    expect(counts.started).toBeLessThan(20);
+    expect(await sbi.simulate(prior, simulator, {count: 40, store, ...QUIET})).toEqual(whole);
+    expect(counts.started).toBe(40);
+  });
+
+  test("tries again a run that threw, and refuses another call's store", async () => {
+    const [store, {simulator}] = [new Map(), slow()];
+    const crashing = (theta, rng) => (theta[1] > 0 ? JSON.parse('{') : simulator(theta, rng));
+    await sbi.simulate(prior, crashing, {...options, store});
+    expect(await sbi.simulate(prior, simulator, {...options, store})).toEqual(whole);
+    await expect(sbi.simulate(prior, simulator, {...options, store, seed: 2})).rejects.toThrow(
+      'its seed was 1, not 2',
+    );
+    await expect(sbi.simulate(sbi.normal(5, 1), simulator, {...options, store})).rejects.toThrow(
+      'its prior drew',
+    );
+  });
 });

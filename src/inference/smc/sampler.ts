@@ -14,13 +14,13 @@ function effectiveSize(logWeights: number[]): number {
 }
 
 /** Systematic resampling. Copies stay side by side, and so mostly in one half of the population. */
-function resample(particles: Particle[], weights: number[], rng: Rng): Particle[] {
+export function systematicResample<T>(items: T[], weights: number[], count: number, rng: Rng): T[] {
   const offset = rng.uniform();
   let [source, reached] = [0, weights[0]];
-  return particles.map((_, i) => {
-    const target = (i + offset) / particles.length;
-    while (reached < target && source < particles.length - 1) reached += weights[++source];
-    return particles[source];
+  return Array.from({length: count}, (_, i) => {
+    const target = (i + offset) / count;
+    while (reached < target && source < items.length - 1) reached += weights[++source];
+    return items[source];
   });
 }
 
@@ -42,7 +42,8 @@ async function smcStep(state: SmcState, target: SmcTarget, rng: Rng): Promise<Sm
   const isLast = state.stages === MAX_STAGES || shortfall(left) <= 0;
   const rise = isLast ? left : bisect(shortfall, 0, left);
   const beta = isLast ? 1 : state.beta + rise;
-  const particles = resample(state.particles, softmax(logWeights(rise)), rng);
+  const weights = softmax(logWeights(rise));
+  const particles = systematicResample(state.particles, weights, weights.length, rng);
   await rejuvenate(particles, target, {beta, maxCorrelation: 0.25, maxSweeps: 30}, rng);
   const logEvidence = state.logEvidence + logSumExp(logWeights(rise)) - Math.log(particles.length);
   return {particles, beta, logEvidence, stages: state.stages + 1};

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {formatShape, readRows, readTable, type Data} from '../../core/data';
-import {refuse} from '../../core/options';
-import {fromRows, type Table64} from './tables';
+import {formatShape, readTable, type Data, type NestedNumbers} from '../../core/data';
+import {checkIndex, refuse} from '../../core/options';
 import type {Warn} from '../../core/warnings';
+import {pickRows, reshape, type Table64} from './tables';
 
 /** Pairs from `simulate` or from anywhere else: `x[i]` was made from `theta[i]`. */
 export interface SimulationData {
@@ -12,46 +12,85 @@ export interface SimulationData {
   x: Data;
   /** Runs that failed and were left out already. */
   failed?: number;
+  /** The names of the columns of `theta`. */
+  names?: readonly string[];
 }
+
+const DATA_KEYS = ['theta', 'x', 'failed', 'failures', 'names'];
 
 export interface Pairs {
   theta: Table64;
+  /** Each x as one row. */
   x: Table64;
   /** The shape of one x. */
   shape: number[];
+  /** Each pair's row in the data as it was given. */
+  rowNumbers: number[];
   failed: number;
 }
 
+/** A tensor's values, read without blocking a GPU. What cannot be read is left for `readTable`. */
+async function onHost<T>(data: T | tf.Tensor): Promise<T | Data | number> {
+  return data instanceof tf.Tensor && !data.isDisposed ? data.array() : data;
+}
+
+async function read(where: string, name: string, data: Data | number): Promise<Table64> {
+  return readTable(where, name, (await onHost(data)) as Data);
+}
+
+const flatten = (table: Table64) => reshape(table, table.values.length / table.shape[0]);
+
 /** `[N][...]` data with each row flattened. `[N]` counts as `[N, 1]`. */
-export function readFlattened(where: string, name: string, data: Data): Table64 {
-  const {values, shape} = readTable(where, name, data);
-  return {values, shape: [shape[0], values.length / shape[0]]};
+export async function readFlattened(where: string, name: string, data: Data): Promise<Table64> {
+  return flatten(await read(where, name, data));
 }
 
 /** `[N][width]` data. A flat list is one row, or one column when `width` is 1. */
-export function readPoints(where: string, name: string, data: Data, width: number): Table64 {
-  const {values, shape} = readTable(where, name, data);
+export async function readPoints(where: string, name: string, data: Data, width: number) {
+  const table = await read(where, name, data);
+  const {shape} = table;
   if (shape.length > 2 || (shape.at(-1) !== width && !(shape.length === 1 && width === 1))) {
     refuse(where, `the shape of ${name}`, `[rows, ${width}]`, shape);
   }
-  return {values, shape: [values.length / width, width]};
+  return reshape(table, width);
 }
 
-/** One x. Axes of length 1 do not matter, so a batch of one will do. */
-export function readObservation(where: string, x: Data | number, shape: number[]): Table64 {
-  const table = readTable(where, 'x', typeof x === 'number' ? [x] : x);
-  if (!sameShape(table.shape, shape)) {
-    throw new Error(
-      `${where}: x has shape ${formatShape(table.shape)}, but each simulation had shape ` +
-        `${formatShape(shape)}. Give one observation, in the form that the simulator returns.`,
-    );
+/** One x, or with `iid` a list of them, in its own shape. A number counts as `[x]`. */
+export async function readObserved(where: string, x: Data | number): Promise<Table64> {
+  const given = await onHost(x);
+  return readTable(where, 'x', typeof given === 'number' ? [given] : given);
+}
+
+/** A row for each observation. Axes of length 1 do not matter, so a batch of one will do. */
+export function observationRows(where: string, x: Table64, shape: number[], iid: boolean): Table64 {
+  const isList = sameShape(x.shape.slice(1), shape);
+  if (iid ? isList : sameShape(x.shape, shape)) {
+    return iid ? flatten(x) : reshape(x, x.values.length);
   }
-  return {values: table.values, shape: [1, table.values.length]};
+  const list = isList ? ' For several independent ones, use nle and {iid: true}.' : '';
+  throw new Error(
+    `${where}: x has shape ${formatShape(x.shape)}, but each simulation had shape ` +
+      `${formatShape(shape)}. Give ${iid ? 'a list of observations, each' : 'one observation,'} ` +
+      `in the form that the simulator returns.${iid ? '' : list}`,
+  );
 }
 
 export function sameShape(a: readonly (number | null)[], b: readonly (number | null)[]): boolean {
   const squeezed = (shape: typeof a) => formatShape(shape.filter((size) => size !== 1));
   return squeezed(a) === squeezed(b);
+}
+
+/** Plain nested arrays of the given shape. */
+export function toNested(
+  values: ArrayLike<number>,
+  shape: readonly number[],
+  at = 0,
+): NestedNumbers {
+  const [length, ...rest] = shape;
+  const stride = tf.util.sizeFromShape(rest);
+  return rest.length === 0
+    ? Array.from({length}, (_, i) => values[at + i])
+    : Array.from({length}, (_, i) => toNested(values, rest, at + i * stride));
 }
 
 export function hasNonFinite(x: unknown): boolean {
@@ -60,7 +99,7 @@ export function hasNonFinite(x: unknown): boolean {
 }
 
 async function listOf(where: string, name: string, data: Data): Promise<unknown[]> {
-  const list = data instanceof tf.Tensor ? await data.array() : data;
+  const list = await onHost(data);
   if (Array.isArray(list) || ArrayBuffer.isView(list)) return Array.from(list as unknown[]);
   return refuse(where, name, 'a tensor or an array, with a row for each simulation', data);
 }
@@ -70,25 +109,38 @@ export async function readPairs(where: string, data: SimulationData, warn: Warn)
   if (typeof data !== 'object' || data === null || !('theta' in data && 'x' in data)) {
     refuse(where, 'the data', '{theta, x}, as `await simulate(...)` returns', data);
   }
-  const allTheta = await listOf(where, 'theta', data.theta);
+  const unknown = Object.keys(data).find((key) => !DATA_KEYS.includes(key));
+  if (unknown !== undefined) {
+    throw new Error(
+      `${where}: the data has a key '${unknown}', which cannot be used. Give {theta, x}.`,
+    );
+  }
+  const failed = checkIndex(where, 'failed', data.failed ?? 0);
+  const theta = await read(where, 'theta', data.theta);
+  if (theta.shape.length > 2)
+    refuse(where, 'the shape of theta', '[rows, parameters]', theta.shape);
   const allX = await listOf(where, 'x', data.x);
-  if (allTheta.length !== allX.length) {
-    throw new Error(`${where}: theta has ${allTheta.length} rows, but x has ${allX.length}.`);
+  if (theta.shape[0] !== allX.length) {
+    throw new Error(`${where}: theta has ${theta.shape[0]} rows, but x has ${allX.length}.`);
   }
-  readTable(where, 'theta', allTheta as Data);
-  const usable = allX.map((x) => !hasNonFinite(x));
-  const dropped = usable.filter((ok) => !ok).length;
-  if (dropped === usable.length) throw new Error(`${where}: every x holds NaN or Infinity.`);
+  const rowNumbers = [...allX.keys()].filter((row) => !hasNonFinite(allX[row]));
+  const dropped = allX.length - rowNumbers.length;
+  if (dropped === allX.length) throw new Error(`${where}: every x holds NaN or Infinity.`);
   if (dropped > 0) {
-    warn(`${dropped} of ${usable.length} simulations hold NaN or Infinity and were left out.`);
+    warn(`${dropped} of ${allX.length} simulations hold NaN or Infinity and were left out.`);
   }
-  const theta = fromRows(readRows(where, 'theta', allTheta.filter((_, i) => usable[i]) as Data));
-  const {values, shape} = readTable(where, 'x', allX.filter((_, i) => usable[i]) as Data);
-  const x = {values, shape: [shape[0], values.length / shape[0]]};
+  const x = readTable(where, 'x', rowNumbers.map((row) => allX[row]) as Data);
   return {
-    theta,
-    x,
-    shape: shape.length > 1 ? shape.slice(1) : [1],
-    failed: dropped + (data.failed ?? 0),
+    theta: pickRows(flatten(theta), rowNumbers),
+    x: flatten(x),
+    shape: x.shape.length > 1 ? x.shape.slice(1) : [1],
+    rowNumbers,
+    failed: failed + dropped,
   };
+}
+
+export function pickPairs(pairs: Pairs, rows: number[]): Pairs {
+  if (rows.length === pairs.rowNumbers.length) return pairs;
+  const [theta, x] = [pickRows(pairs.theta, rows), pickRows(pairs.x, rows)];
+  return {...pairs, theta, x, rowNumbers: rows.map((row) => pairs.rowNumbers[row])};
 }

@@ -1,3 +1,4 @@
+import {ScaleEstimator} from '../../core/math/scale';
 import {average, sorted} from '../../core/math/statistics';
 import {columnOf, zeros32, zeros64, type Table32, type Table64} from './tables';
 
@@ -21,11 +22,22 @@ function squashed({squash}: Pick<Scale, 'squash'>, value: number): number {
   return squash ? Math.asinh((value - squash.center) / squash.width) : value;
 }
 
-function moments(values: Float64Array, squash?: Scale['squash']): Scale {
-  const u = values.map((value) => squashed({squash}, value));
-  // Measuring from the first value leaves a constant column with a std of exactly 0.
-  const mean = u[0] + average(u.map((value) => value - u[0]));
-  const std = Math.sqrt(average(u.map((value) => (value - mean) ** 2)));
+export function standardScore(scale: Scale, value: number): number {
+  return (squashed(scale, value) - scale.mean) / scale.std;
+}
+
+/** The shared estimator, on a column in which NaN marks padding. */
+export function measure(values: Float64Array, squash?: Scale['squash'], typical?: number) {
+  const map = {squash};
+  const estimator = new ScaleEstimator(typical === undefined ? undefined : squashed(map, typical));
+  for (let row = 0; row < values.length; row++) {
+    if (!Number.isNaN(values[row])) estimator.add(squashed(map, values[row]), row);
+  }
+  return estimator.result();
+}
+
+function moments(values: Float64Array, median: number, squash?: Scale['squash']): Scale {
+  const {mean, std} = measure(values, squash, median);
   return squash ? {mean, std, squash} : {mean, std};
 }
 
@@ -35,14 +47,14 @@ export function logSlope({std, squash}: Scale, value: number): number {
 }
 
 /** The squash under which the column is most nearly Gaussian, if any is clearly better than none. */
-function chooseSquash(values: Float64Array): Scale['squash'] {
+function chooseSquash(values: Float64Array, median: number): Scale['squash'] {
   const score = (squash?: Scale['squash']) => {
-    const scale = moments(values, squash);
-    return average(values.map((value) => logSlope(scale, value)));
+    const scale = moments(values, median, squash);
+    return average(values.map((v) => logSlope(scale, v) - standardScore(scale, v) ** 2 / 2));
   };
   let best: Scale['squash'];
   let toBeat = score() + MIN_GAIN;
-  for (const center of [0, sorted(values)[values.length >> 1]]) {
+  for (const center of [0, median]) {
     const distances = sorted(values.map((value) => Math.abs(value - center)).filter((d) => d > 0));
     for (const share of distances.length > 0 ? [0.02, 0.2, 0.5, 0.8] : []) {
       const squash = {center, width: distances[Math.floor(share * distances.length)]};
@@ -53,14 +65,23 @@ function chooseSquash(values: Float64Array): Scale['squash'] {
   return best;
 }
 
-/** One scale a column. Long tails, such as those of counts and rates, are drawn in unless `plain`. */
-export function fitScales(data: Table64, plain = false): Scale[] {
-  return Array.from({length: data.shape[1]}, (_, j) => {
-    const column = columnOf(data, j);
-    const stride = Math.ceil(data.shape[0] / ROWS_TO_CHOOSE_BY);
-    const squash = plain ? undefined : chooseSquash(column.filter((_, i) => i % stride === 0));
-    return moments(column, squash);
-  });
+/**
+ * Long tails, such as those of counts and rates, are compressed. With `linear` that happens only if
+ * the column has outliers. NaN marks padding, which is left out.
+ */
+export function fitScale(column: Float64Array, linear = false): Scale {
+  const values = column.filter((value) => !Number.isNaN(value));
+  const stride = Math.ceil(values.length / ROWS_TO_CHOOSE_BY);
+  const some = values.filter((_, i) => i % stride === 0);
+  const median = sorted(some)[some.length >> 1];
+  const {mean, std, outliers} = measure(values, undefined, median);
+  const squash = linear && !outliers ? undefined : chooseSquash(some, median);
+  return squash ? moments(values, median, squash) : {mean: mean || 0, std: std || 0};
+}
+
+/** One scale a column. */
+export function fitScales(data: Table64, linear = false): Scale[] {
+  return Array.from({length: data.shape[1]}, (_, j) => fitScale(columnOf(data, j), linear));
 }
 
 /** Column j is read with `scales[j % scales.length]`, so that an image needs one for each channel. */
@@ -69,7 +90,7 @@ export function standardize(scales: readonly Scale[], data: Table64): Table32 {
   for (let i = 0; i < data.values.length; i++) {
     const scale = scales[i % scales.length];
     if (scale.std === 0) continue;
-    const z = (squashed(scale, data.values[i]) - scale.mean) / scale.std;
+    const z = standardScore(scale, data.values[i]);
     result.values[i] = Math.max(-LIMIT, Math.min(LIMIT, z));
   }
   return result;

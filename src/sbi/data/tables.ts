@@ -28,6 +28,40 @@ export function withoutColumns(table: Table64, ignored: readonly number[]): Tabl
   return {values, shape: [rows, width - skip.size]};
 }
 
+/** Changes the values in the columns whose flags are set. Without flags it returns `table` itself. */
+export function mapColumns(
+  table: Table64,
+  flags: readonly boolean[] | undefined,
+  change: (value: number, column: number) => number,
+): Table64 {
+  if (!flags) return table;
+  const [, width] = table.shape;
+  const values = table.values.map((value, i) =>
+    flags[i % width] ? change(value, i % width) : value,
+  );
+  return {values, shape: table.shape};
+}
+
+/** For each column, whether all its values pass `test`. */
+export function testColumns(table: Table64, test: (value: number) => boolean): boolean[] {
+  return Array.from({length: table.shape[1]}, (_, j) => columnOf(table, j).every(test));
+}
+
+/** The same values with `width` to a row, as when an image's pixels become rows of channels. */
+export function reshape({values}: Table64, width: number): Table64 {
+  return {values, shape: [values.length / width, width]};
+}
+
+/** The indices of the rows, with equal rows in one group. */
+export function groupRows(table: Table): number[][] {
+  const groups = new Map<string, number[]>();
+  for (let row = 0; row < table.shape[0]; row++) {
+    const key = rowOf(table, row).join();
+    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
+  }
+  return [...groups.values()];
+}
+
 export function fromRows(rows: readonly ArrayLike<number>[]): Table64 {
   const table = zeros64(rows.length, rows[0].length);
   rows.forEach((row, i) => table.values.set(row, i * row.length));

@@ -18,6 +18,8 @@ export interface C2stOptions extends Controls {
 
 const MIN_ROWS = 20;
 const MAX_WIDTH = 100;
+/** Standard scores are cut off here, so that one wild value cannot dominate the held-out loss. */
+const MAX_SCORE = 20;
 const checkFolds = integerCheck(2, 10);
 
 /** Equally many shuffled rows of each sample, in turns: a row's parity is its label. */
@@ -33,7 +35,8 @@ function interleave(a: Table64, b: Table64, rng: Rng): Table32 {
   // A column that is constant in the first sample alone still tells the two apart.
   const fallback = fitScales(pooled, true);
   const scales = fitScales(a, true).map((scale, j) => (scale.std > 0 ? scale : fallback[j]));
-  return standardize(scales, pooled);
+  const {values, shape} = standardize(scales, pooled);
+  return {values: values.map((z) => Math.max(-MAX_SCORE, Math.min(MAX_SCORE, z))), shape};
 }
 
 const signOf = (row: number) => 2 * (row & 1) - 1;
@@ -68,7 +71,7 @@ export async function c2st(a: Data, b: Data, options: C2stOptions = {}): Promise
   const folds = checkFolds(where, 'folds', options.folds ?? 5);
   const rng = new Rng(resolveSeed(where, options.seed), 'c2st');
   const reporter = new Reporter(where, options);
-  const [first, second] = [readFlattened(where, 'a', a), readFlattened(where, 'b', b)];
+  const [first, second] = [await readFlattened(where, 'a', a), await readFlattened(where, 'b', b)];
   const [, width] = first.shape;
   if (
     second.shape[1] !== width ||

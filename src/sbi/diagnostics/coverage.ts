@@ -1,6 +1,8 @@
 import type {Data} from '../../core/data';
 import {readLevels, refuse} from '../../core/options';
-import {sampleMoments} from '../../core/math/statistics';
+import {measureScale} from '../../core/math/scale';
+import {sumOf} from '../../core/math/statistics';
+import {readBounds, wrap} from '../../core/parameters';
 import {readPoints, type SimulationData} from '../data/input';
 import {toRows} from '../data/tables';
 import type {WarningOptions} from '../../core/warnings';
@@ -62,7 +64,7 @@ export async function tarp(
   const {theta, rng} = trials;
   const another = (i: number) => theta[(i + 1 + rng.integer(theta.length - 1)) % theta.length];
   const references = options.references
-    ? toRows(readPoints(where, 'references', options.references, theta[0].length))
+    ? toRows(await readPoints(where, 'references', options.references, theta[0].length))
     : theta.map((_, i) => another(i));
   if (references.length !== theta.length) {
     refuse(
@@ -72,13 +74,14 @@ export async function tarp(
       references.length,
     );
   }
-  const variances = sampleMoments(theta).covariance.map((row, j) => row[j] || 1);
+  const stds = theta[0].map((_, j) => measureScale(theta.map((row) => row[j])).std || 1);
+  const {bounds, periodic} = posterior?.parameters ?? {};
+  const halves = readBounds(where, bounds, stds.length).map(([low, high]) => (high - low) / 2);
+  const gap = (step: number, j: number) =>
+    periodic?.[j] ? wrap(step, [-halves[j], halves[j]]) : step;
   const credibilities = await trials.map(posterior, ({index, truth, draws}) => {
     const distance = (point: number[]) =>
-      point.reduce(
-        (total, value, j) => total + (value - references[index][j]) ** 2 / variances[j],
-        0,
-      );
+      sumOf(point, (value, j) => (gap(value - references[index][j], j) / stds[j]) ** 2);
     return trials.spread(trials.rank(distance(truth), draws.map(distance)));
   });
   return summarize(levels, credibilities);

@@ -6,6 +6,8 @@ export interface SbcResult {
   /** `[simulations][D]`: how many draws lay below the true value, from 0 to `samples`. */
   ranks: number[][];
   samples: number;
+  /** The parameters' names, if they have any. */
+  names?: readonly string[];
   /** For each parameter, of the test that its ranks are uniform. */
   pValues: number[];
   /** A right posterior passes 99 times in 100. */
@@ -36,5 +38,6 @@ export async function sbc(
     uniformityPValue(ranks.map((row) => trials.spread(row[j]))),
   );
   const passed = pValues.every((p) => p > FALSE_ALARMS / pValues.length);
-  return {ranks, samples: trials.samples, pValues, passed};
+  const names = posterior.parameters?.names ?? data.names;
+  return {ranks, samples: trials.samples, ...(names && {names}), pValues, passed};
 }

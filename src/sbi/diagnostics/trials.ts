@@ -1,16 +1,17 @@
-import * as tf from '@tensorflow/tfjs-core';
 import type {NestedNumbers} from '../../core/data';
 import {checkOptions, refuse} from '../../core/options';
 import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {resolveSeed} from '../../core/random/seed';
-import {readPairs, readPoints, type SimulationData} from '../data/input';
+import {readPairs, readPoints, toNested, type Pairs, type SimulationData} from '../data/input';
 import {rowOf, toRows} from '../data/tables';
-import {checkRows} from '../sample-options';
-import {warner, type Warn, type WarningOptions} from '../../core/warnings';
+import {checkRows, withoutCaller, type SampleOptions} from '../sample-options';
+import type {ParameterInfo} from '../../core/parameters';
+import type {WarningOptions} from '../../core/warnings';
 
 /** What the checks need of a posterior. Any object of this form will do. */
 export interface Sampler {
+  readonly parameters?: ParameterInfo;
   sample(x: never, options: {count: number; seed: number}): number[][] | Promise<number[][]>;
 }
 
@@ -30,20 +31,38 @@ interface Trial {
 
 const MIN_TRIALS = 10;
 
+/** Checked draws from any posterior. */
+export async function drawFrom(
+  where: string,
+  posterior: Sampler,
+  x: NestedNumbers,
+  request: SampleOptions & {count: number; seed: number},
+  dimensions?: number,
+): Promise<number[][]> {
+  if (typeof posterior?.sample !== 'function') {
+    refuse(where, 'the posterior', 'an object with a sample method', posterior);
+  }
+  const drawn = await posterior.sample(x as never, request);
+  const width = dimensions ?? drawn?.[0]?.length ?? 1;
+  const draws = toRows(await readPoints(where, "the posterior's draws", drawn, width));
+  if (draws.length === request.count) return draws;
+  return refuse(where, "the number of the posterior's draws", `${request.count}`, draws.length);
+}
+
 /** Draws from the posterior of each simulation in turn. */
 export class Trials {
-  private readonly warnings: string[] = [];
-  /** For the posterior's warnings, which are gathered into one. */
-  readonly onWarning: Warn = (message) => void this.warnings.push(message);
+  readonly theta: number[][];
 
   private constructor(
     private readonly where: string,
-    private readonly options: CheckOptions,
-    readonly theta: number[][],
-    private readonly xAt: (index: number) => NestedNumbers,
+    private readonly pairs: Pairs,
+    private readonly reporter: Reporter,
+    private readonly signal: AbortSignal | undefined,
     readonly samples: number,
     readonly rng: Rng,
-  ) {}
+  ) {
+    this.theta = toRows(pairs.theta);
+  }
 
   static async read(
     where: string,
@@ -54,47 +73,31 @@ export class Trials {
     checkOptions(where, options, ['samples', 'seed', ...more, ...CONTROLS]);
     const samples = checkRows(where, 'samples', options.samples ?? 100);
     const rng = new Rng(resolveSeed(where, options.seed), where);
-    const {theta, x, shape} = await readPairs(where, data, warner(where, options));
-    if (theta.shape[0] < MIN_TRIALS) {
-      throw new Error(
-        `${where}: the check needs at least ${MIN_TRIALS} simulations, got ${theta.shape[0]}.`,
-      );
+    const reporter = new Reporter(where, options);
+    const pairs = await readPairs(where, data, reporter.warn);
+    const [rows] = pairs.theta.shape;
+    if (rows < MIN_TRIALS) {
+      throw new Error(`${where}: the check needs at least ${MIN_TRIALS} simulations, got ${rows}.`);
     }
-    const xAt = (i: number) => tf.util.toNestedArray(shape, rowOf(x, i) as unknown as Float32Array);
-    return new Trials(
-      where,
-      options,
-      toRows(theta),
-      xAt as (i: number) => NestedNumbers,
-      samples,
-      rng,
-    );
+    return new Trials(where, pairs, reporter, options.signal, samples, rng);
   }
 
   async map<T>(posterior: Sampler, score: (trial: Trial) => T | Promise<T>): Promise<T[]> {
-    const {where, options, theta, samples: count, onWarning} = this;
-    if (typeof posterior?.sample !== 'function') {
-      refuse(where, 'the posterior', 'an object with a sample method', posterior);
-    }
-    const reporter = new Reporter(where, options);
+    const {where, pairs, reporter, signal, theta, samples: count} = this;
+    const warnings: string[] = [];
+    const onWarning = (message: string) => void warnings.push(withoutCaller(message));
     const scores: T[] = [];
     for (const [index, truth] of theta.entries()) {
-      const x = this.xAt(index);
-      const request = {count, seed: this.rng.seed(), signal: options.signal, onWarning};
-      const drawn = await posterior.sample(x as never, request);
-      const draws = toRows(readPoints(where, "the posterior's draws", drawn, truth.length));
-      if (draws.length !== count)
-        refuse(where, "the number of the posterior's draws", `${count}`, draws.length);
+      const x = toNested(rowOf(pairs.x, index), pairs.shape);
+      const request = {count, seed: this.rng.seed(), signal, onWarning};
+      const draws = await drawFrom(where, posterior, x, request, truth.length);
       scores.push(await score({index, truth, x, draws}));
       await reporter.report({stage: 'checking', done: scores.length, total: theta.length});
     }
     // Now and then a fresh simulation is stranger than all that were trained on.
-    if (this.warnings.length > 1 + 0.02 * theta.length) {
-      const first = this.warnings[0];
-      warner(
-        where,
-        options,
-      )(`the posterior gave ${this.warnings.length} warnings. The first: ${first}`);
+    if (warnings.length > 1 + 0.02 * theta.length) {
+      reporter.warn(`the posterior gave ${warnings.length} warnings. The first: ${warnings[0]}`);
+      await reporter.pause();
     }
     return scores;
   }

@@ -2,15 +2,14 @@ import type * as tfl from '@tensorflow/tfjs-layers';
 import type {Reporter} from '../../core/progress';
 import {dot, solveLower} from '../../core/math/linalg';
 import {sampleMoments} from '../../core/math/statistics';
+import {withHarmonics} from '../flows/centering';
 import {MAX_DIMENSIONS} from '../flows/fit';
 import type {SimulationData} from '../data/input';
 import {toRows, withoutColumns, type Table64} from '../data/tables';
 import type {Prior} from '../priors';
-import type {Warn} from '../../core/warnings';
 import {rangeOf} from '../features/domain';
-import {checkNetwork} from '../features/network';
 import {fitExtractor} from '../features/extractor';
-import {readTrainingData, reportIgnored} from './training-data';
+import {prepareData, readSimulations, reportIgnored} from './training-data';
 
 /** A column is redundant if earlier ones leave less of its variance than float32 rounding would. */
 const REDUNDANT_BELOW = 1e-11;
@@ -39,21 +38,22 @@ export async function readLikelihoodData(
   prior: Prior,
   data: SimulationData,
   summary: tfl.LayersModel | undefined,
-  {warn, reporter}: {warn: Warn; reporter: Reporter},
+  reporter: Reporter,
 ) {
-  const {pairs} = await readTrainingData(where, prior, data, warn);
-  const {theta, failed, shape} = pairs;
-  const model = summary == null ? undefined : checkNetwork(where, 'summary', summary, shape);
+  const {warn} = reporter;
+  const given = await readSimulations(where, prior, data, warn);
+  const [rows] = given.pairs.theta.shape;
   const checkWidth = (width: number) => {
-    if (width <= MAX_DIMENSIONS && 2 * width <= theta.shape[0]) return;
+    if (width <= MAX_DIMENSIONS && 2 * width <= rows) return;
     throw new Error(
       `${where}: a likelihood describes at most ${MAX_DIMENSIONS} features, with two simulations ` +
-        `or more for each, but there are ${width} features and ${theta.shape[0]} simulations. ` +
+        `or more for each, but there are ${width} features and ${rows} simulations. ` +
         'Give a `summary` network, or use npe with an `embedding`.',
     );
   };
-  if (!model) checkWidth(pairs.x.shape[1]);
-  const {observer, features} = await fitExtractor(where, pairs, reporter, model);
+  if (summary == null) checkWidth(given.pairs.x.shape[1]);
+  const {pairs, support, features} = await prepareData(where, given, {summary}, reporter);
+  const {theta, failed} = pairs;
   checkWidth(features.shape[1]);
   if (failed > 0) {
     warn(
@@ -69,10 +69,12 @@ export async function readLikelihoodData(
     'constant or linear in the others',
     warn,
   );
+  const observer = await fitExtractor(pairs, features, summary ?? undefined);
+  const [{names, integer}, {periods}] = [support.parameters, support];
   return {
-    theta,
+    theta: withHarmonics(theta, periods),
     values: withoutColumns(features, ignoredFeatures),
-    state: {observer, simulated: rangeOf(theta, theta.shape[1])},
+    state: {observer, simulated: {...rangeOf(theta), names, integer, periods}},
     report: {simulations: theta.shape[0], failed, ignoredFeatures},
   };
 }

@@ -5,10 +5,10 @@ import {Rng} from '../../core/random/rng';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
 import type {SimulationData} from '../data/input';
-import {columnOf, type Table64} from '../data/tables';
+import {mapColumns, testColumns, type Table64} from '../data/tables';
 import type {History} from '../network/train';
 import type {Prior} from '../priors';
-import {warner, type WarningOptions} from '../../core/warnings';
+import type {WarningOptions} from '../../core/warnings';
 import {readLikelihoodData} from './likelihood-data';
 import {LikelihoodPosterior} from '../posteriors/likelihood-posterior';
 import type {DataReport} from '../posteriors/posterior';
@@ -20,12 +20,8 @@ export interface NleOptions extends FlowOptions, WarningOptions {
 
 /** Spreads counts over their unit intervals. A flow would otherwise chase spikes at the integers. */
 function dequantize(features: Table64, rng: Rng): Table64 {
-  const counts = Array.from({length: features.shape[1]}, (_, j) =>
-    columnOf(features, j).every(Number.isInteger),
-  );
-  const spread = (value: number, i: number) =>
-    counts[i % features.shape[1]] ? value + rng.uniform() - 0.5 : value;
-  return {...features, values: features.values.map(spread)};
+  const counts = testColumns(features, Number.isInteger);
+  return mapColumns(features, counts, (value) => value + rng.uniform() - 0.5);
 }
 
 /**
@@ -42,13 +38,36 @@ export async function nle(
 ): Promise<LikelihoodPosterior<DataReport & History>> {
   const where = 'nle';
   checkOptions(where, options, ['summary', ...FLOW_OPTIONS]);
-  const reporter = new Reporter(where, options);
-  const controls = {warn: warner(where, options), reporter};
-  const read = await readLikelihoodData(where, prior, data, options.summary, controls);
+  return trainNle(where, prior, data, options, new Reporter(where, options));
+}
+
+/** @param observation the only one that the simulations were chosen for, if they were. */
+export async function trainNle(
+  where: string,
+  prior: Prior,
+  data: SimulationData,
+  options: NleOptions,
+  reporter: Reporter,
+  observation?: number[],
+) {
+  const read = await readLikelihoodData(where, prior, data, options.summary, reporter);
   const settings = readFlowOptions(where, options, read.theta.shape[0]);
   const values = dequantize(read.values, new Rng(settings.seed, 'dequantize'));
-  const job = {where, name: 'x', values, context: read.theta, settings, reporter};
+  const job = {
+    where,
+    name: 'x',
+    values,
+    context: read.theta,
+    groupBy: read.theta,
+    settings,
+    reporter,
+  };
   const {density, history} = await fitDensity(job);
   const training = {...read.report, ...history};
-  return new LikelihoodPosterior({method: where, ...read.state, training}, density, prior);
+  const observer = {...read.state.observer, observation};
+  return new LikelihoodPosterior(
+    {method: 'nle', ...read.state, observer, training},
+    density,
+    prior,
+  );
 }

@@ -1,19 +1,20 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkOptions, show} from '../../core/options';
+import {checkOptions} from '../../core/options';
 import {Reporter} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
+import type {WarningOptions} from '../../core/warnings';
+import type {SimulationData} from '../data/input';
+import type {Table64} from '../data/tables';
+import {rangeOf} from '../features/domain';
+import {Embedding, undoOnFailure} from '../features/embedding';
+import {fitExtractor} from '../features/extractor';
+import {fitCentering, shiftsOf, type Centering} from '../flows/centering';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
-import type {Pairs, SimulationData} from '../data/input';
-import {rowOf, sliceRows, type Table64} from '../data/tables';
-import type {Prior} from '../priors';
-import type {Support} from '../support';
-import {warner, type Warn, type WarningOptions} from '../../core/warnings';
-import {rangeOf} from '../features/domain';
-import {Embedding} from '../features/embedding';
-import {checkNetwork} from '../features/network';
-import {NpePosterior} from '../posteriors/npe-posterior';
-import {fitExtractor, type FeatureExtractor} from '../features/extractor';
-import {readTrainingData, reportIgnored} from './training-data';
+import {NpePosterior, type NpeState} from '../posteriors/npe-posterior';
+import {MarginalsPrior, type Prior} from '../priors';
+import {checkDrawnFromPrior, checkWithinBounds, isConstrained} from './prior-checks';
+import {prepareData, readSimulations, reportIgnored, type TrainingData} from './training-data';
 
 export interface NpeOptions extends FlowOptions, WarningOptions {
   /**
@@ -25,54 +26,64 @@ export interface NpeOptions extends FlowOptions, WarningOptions {
   summary?: tfl.LayersModel;
 }
 
-function checkInside(theta: Table64, {box}: Support): void {
-  const [low, high] = [Array.from(box.low), Array.from(box.high)];
-  // A bound that has been through float32 may lie just outside.
-  const nudge = (value: number) => (Number.isFinite(value) ? 1e-7 * Math.abs(value) : 0);
-  const i = theta.values.findIndex((value, at) => {
-    const [from, to] = [low[at % theta.shape[1]], high[at % theta.shape[1]]];
-    return value < from - nudge(from) || value > to + nudge(to);
-  });
-  if (i < 0) return;
-  const [row, j] = [Math.floor(i / theta.shape[1]), i % theta.shape[1]];
-  throw new Error(
-    `npe: theta[${row}][${j}] is ${theta.values[i]}, outside the prior's ${show([low[j], high[j]])}. ` +
-      'Give the prior that the simulations were drawn from.',
-  );
-}
+export const NPE_OPTIONS = ['embedding', 'summary', ...FLOW_OPTIONS];
 
-/** The flow knows the support by `bounds` alone, so it would put draws beyond any other edge. */
-function checkBoundsDeclared(prior: Prior, theta: Table64, {box}: Support, warn: Warn): void {
-  const {low, high} = rangeOf(theta, theta.shape[1]);
-  const first = Array.from(rowOf(theta, 0));
-  const probes = low.flatMap((_, j) => {
-    const margin = (high[j] - low[j]) / 2;
-    return [low[j] - margin, high[j] + margin].map((end) =>
-      first.map((v, k) => (k === j ? end : v)),
+/** Fits the flow, and the embedding if there is one. */
+export async function trainNpe(
+  where: string,
+  prior: Prior,
+  {pairs, support, features}: TrainingData,
+  options: NpeOptions,
+  reporter: Reporter,
+): Promise<NpeState> {
+  const {theta, failed} = pairs;
+  const settings = readFlowOptions(where, options, theta.shape[0]);
+  const ownPrior = !(prior instanceof MarginalsPrior);
+  const constrained = ownPrior && isConstrained(prior, theta, support, reporter.warn);
+  const embedding = options.embedding
+    ? await Embedding.create(where, options.embedding, pairs)
+    : undefined;
+  const {low, high} = rangeOf(features);
+  const ignoredFeatures = embedding ? [] : [...low.keys()].filter((j) => low[j] === high[j]);
+  reportIgnored(where, ignoredFeatures, low.length, 'constant', reporter.warn);
+
+  const fit = (targets: Table64, context: Table64 | Embedding) => {
+    const values = support.unconstrain(
+      support.dequantize(targets, new Rng(settings.seed, 'dequantize')),
     );
-  });
-  const beyond = probes.find((probe) => box.contains(probe) && !(prior.logProb(probe) > -Infinity));
-  if (!beyond) return;
-  warn(
-    `the prior is zero at ${show(beyond)}, which its \`bounds\` allow, so draws may fall outside ` +
-      'its support. Give it bounds, or choose parameters whose support is a box.',
+    const logJacobian = support.logJacobians(values).map((value) => -value);
+    const job = {where, name: 'theta', values, groupBy: theta, logJacobian, settings, reporter};
+    return fitDensity({...job, context});
+  };
+  let best: Awaited<ReturnType<typeof fit>> & {centering?: Centering} = await fit(
+    theta,
+    embedding ?? features,
   );
-}
-
-function constantColumns(features: Table64): number[] {
-  const {low, high} = rangeOf(features, features.shape[1]);
-  return [...low.keys()].filter((j) => low[j] === high[j]);
-}
-
-function readNetworks({embedding, summary}: NpeOptions, {shape}: Pairs) {
-  if (embedding != null && summary != null) {
-    throw new Error(
-      'npe: give an embedding, which is trained, or a summary, which is not; not both.',
-    );
+  const {observer, features: context} = (await embedding?.finish(reporter)) ?? {
+    observer: await fitExtractor(pairs, features, options.summary ?? undefined),
+    features,
+  };
+  if (support.periods.some(Boolean)) {
+    // Centring fails where there is no circular mean, as with opposite modes, so both are tried.
+    const centering = await fitCentering(theta, context, support.periods, {settings, reporter});
+    const shifts = shiftsOf(centering, context, support.periods).values;
+    const turned = support.wrap({
+      ...theta,
+      values: theta.values.map((value, i) => value - shifts[i]),
+    });
+    const centered = {...(await fit(turned, context)), centering};
+    if (centered.history.bestValidationLoss < best.history.bestValidationLoss) best = centered;
   }
+  const {density, history, centering} = best;
+  const training = {simulations: theta.shape[0], failed, ignoredFeatures, ...history};
   return {
-    embedding: embedding == null ? undefined : checkNetwork('npe', 'embedding', embedding, shape),
-    summary: summary == null ? undefined : checkNetwork('npe', 'summary', summary, shape),
+    ...support.parameters,
+    observer,
+    density: density.state,
+    centering,
+    training,
+    ownPrior,
+    constrained,
   };
 }
 
@@ -91,46 +102,12 @@ export async function npe(
   options: NpeOptions = {},
 ): Promise<NpePosterior> {
   const where = 'npe';
-  checkOptions(where, options, ['embedding', 'summary', ...FLOW_OPTIONS]);
-  const warn = warner(where, options);
+  checkOptions(where, options, NPE_OPTIONS);
   const reporter = new Reporter(where, options);
-  const {pairs, support} = await readTrainingData(where, prior, data, warn);
-  const settings = readFlowOptions(where, options, pairs.theta.shape[0]);
-  const {embedding, summary} = readNetworks(options, pairs);
-  checkInside(pairs.theta, support);
-  checkBoundsDeclared(prior, pairs.theta, support, warn);
-
-  const values = support.unconstrain(pairs.theta);
-  const logJacobian = support.logJacobians(values).map((value) => -value);
-  const job = {where, name: 'theta', values, logJacobian, settings, reporter};
-  const finish = (observer: FeatureExtractor, fitted: Fitted, ignoredFeatures: number[]) => {
-    const report = {simulations: values.shape[0], failed: pairs.failed, ignoredFeatures};
-    const training = {...report, ...fitted.history};
-    return new NpePosterior({
-      bounds: support.bounds,
-      observer,
-      density: fitted.density.state,
-      training,
-    });
-  };
-
-  if (embedding) {
-    // A network that cannot be copied should fail now, not after training.
-    await fitExtractor(
-      where,
-      {...pairs, x: sliceRows(pairs.x, 0, 2)},
-      new Reporter(where, {}),
-      embedding,
-    );
-    const context = new Embedding(embedding, pairs.x, pairs.shape);
-    const fitted = await fitDensity({...job, context});
-    const {observer} = await fitExtractor(where, pairs, reporter, embedding, context.scales);
-    return finish(observer, fitted, []);
-  }
-  const {observer, features} = await fitExtractor(where, pairs, reporter, summary);
-  const ignored = constantColumns(features);
-  reportIgnored(where, ignored, features.shape[1], 'constant', warn);
-  return finish(observer, await fitDensity({...job, context: features}), ignored);
+  const given = await readSimulations(where, prior, data, reporter.warn);
+  checkWithinBounds(where, given.pairs, given.support);
+  const prepared = await prepareData(where, given, options, reporter);
+  checkDrawnFromPrior(prior, given.pairs, given.support, reporter.warn);
+  const train = () => trainNpe(where, prior, prepared, options, reporter);
+  return new NpePosterior(await undoOnFailure(where, options.embedding, train), prior);
 }
-
-type Fitted = Awaited<ReturnType<typeof fitDensity>>;

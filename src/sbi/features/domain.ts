@@ -17,23 +17,14 @@ export interface Range {
   high: number[];
 }
 
-export interface ObservationCheck {
-  /** Whether x is unlike the simulations, so that its posterior is an extrapolation. */
-  outside: boolean;
-  /** From x to the nearest stored simulation. Simulations themselves stay below 1. */
-  distance: number;
-  /** Why x counts as outside. */
-  reason?: string;
-}
-
 const LANDMARKS = 500;
 const PROBES = 1000;
 /** Wide features get fewer landmarks, to keep saved posteriors small. */
 const MAX_STORED = 200_000;
 const SLACK = 1.2;
 
-/** The range of each of `columns` columns, which repeat along a row as an image's channels do. */
-export function rangeOf({values}: Table64, columns: number): Range {
+/** The range of each column. */
+export function rangeOf({values, shape: [, columns]}: Table64): Range {
   const low = new Array<number>(columns).fill(Infinity);
   const high = new Array<number>(columns).fill(-Infinity);
   for (let i = 0; i < values.length; i++) {
@@ -63,11 +54,16 @@ function nearest(landmarks: Float32Array, point: Float32Array): number {
   return Math.sqrt(least);
 }
 
+/** As many rows as a domain is fitted to, chosen at random but always alike. */
+export function someRows(rows: number, count = LANDMARKS + PROBES): Int32Array {
+  return new Rng(0, 'domain').permutation(rows).subarray(0, count);
+}
+
 export function fitDomain(range: Range, features: Table64): Domain {
   const count = Math.ceil(
     Math.min(LANDMARKS, features.shape[0] / 2, MAX_STORED / features.shape[1]),
   );
-  const chosen = new Rng(0, 'domain').permutation(features.shape[0]).subarray(0, count + PROBES);
+  const chosen = someRows(features.shape[0], count + PROBES);
   const some = pickRows(features, chosen);
   const scales = fitScales(some);
   const points = standardize(scales, some);
@@ -80,19 +76,7 @@ export function fitDomain(range: Range, features: Table64): Domain {
   return {...range, scales, landmarks, reach: SLACK * farthest};
 }
 
-const short = (value: number) => Number(value.toPrecision(4));
-
-/** The range catches one wild value among many; the distance catches an unseen combination. */
-export function checkDomain(domain: Domain, x: Table64, features: Table64): ObservationCheck {
-  const {low, high, scales, landmarks, reach} = domain;
-  const distance = nearest(landmarks, standardize(scales, features).values) / reach;
-  const i = firstBeyond(domain, x.values, 0.25);
-  let reason: string | undefined;
-  if (i >= 0) {
-    const range = `[${short(low[i % low.length])}, ${short(high[i % low.length])}]`;
-    reason = `value ${i} of x is ${short(x.values[i])}, and the simulations span ${range}`;
-  } else if (distance > 1) {
-    reason = `x is ${distance.toFixed(1)} times as far from the simulations as they are from each other`;
-  }
-  return reason ? {outside: true, distance, reason} : {outside: false, distance};
+/** From one row of features to the nearest landmark, in units of `reach`. */
+export function distanceFrom({scales, landmarks, reach}: Domain, features: Table64): number {
+  return nearest(landmarks, standardize(scales, features).values) / reach;
 }

@@ -1,96 +1,142 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {checkTrainable} from '../../kernels';
-import {layersOf} from '../../tfjs/model/walk';
-import type {LearnedContext} from '../flows/fit';
-import {fitScales, standardize, type Scale} from '../data/scaler';
+import type {Reporter} from '../../core/progress';
+import {checkGradients} from '../../kernels';
+import {addAll} from '../../tfjs/mends/add-n';
+import {restore, takeSnapshot, type Snapshot} from '../../training/snapshot';
+import type {Pairs} from '../data/input';
+import {fitScales} from '../data/scaler';
 import {pickRows, sliceRows, type Table32, type Table64} from '../data/tables';
-import {featuresOf, inputShapeOf, predictFeatures, toHost} from './network';
-
-function read(variables: tfl.LayerVariable[]): Float32Array {
-  const parts = variables.map((variable) => variable.read().dataSync());
-  const values = new Float32Array(parts.reduce((size, part) => size + part.length, 0));
-  parts.reduce((at, part) => (values.set(part, at), at + part.length), 0);
-  return values;
-}
-
-function write(variables: tfl.LayerVariable[], values: Float32Array): void {
-  let at = 0;
-  for (const variable of variables) {
-    const {shape, size} = variable.read();
-    tf.tidy(() => void variable.write(tf.tensor(values.slice(at, (at += size)), shape)));
-  }
-}
+import type {LearnedContext} from '../flows/fit';
+import {featuresOfAll, fitExtractor, type FeatureExtractor} from './extractor';
+import {
+  applyFrozen,
+  byChannel,
+  featuresOf,
+  firstLayerOf,
+  freeze,
+  markPadding,
+  outputOf,
+  paddingOf,
+  prepareInput,
+  type NetworkInput,
+} from './network';
 
 /** A LayersModel whose weights are trained as part of the flow's own vector of weights. */
 export class Embedding implements LearnedContext {
-  readonly width: number;
-  readonly initialWeights: Float32Array;
-  /** One for each entry of the input's last axis, so that a convolution sees every pixel alike. */
-  readonly scales: Scale[];
-  private readonly x: Table32;
-  /** The weights that gradients do not move, such as batch statistics, at the best epoch. */
-  private statistics: Float32Array;
+  private input: NetworkInput = {};
+  private x!: Table32;
 
-  constructor(
+  private constructor(
+    private readonly where: string,
     private readonly model: tfl.LayersModel,
-    x: Table64,
-    private readonly shape: number[],
-  ) {
-    if (model.trainableWeights.length > 0) {
-      checkTrainable(layersOf(model).map((layer) => layer.getClassName()));
+    private readonly pairs: Pairs,
+    readonly width: number,
+    private best: Snapshot,
+  ) {}
+
+  static async create(where: string, model: tfl.LayersModel, pairs: Pairs): Promise<Embedding> {
+    if (model.trainableWeights.length > 0) checkGradients(where, model);
+    // A network that cannot be copied should fail now, not after training.
+    const first = await applyFrozen(await freeze(model), sliceRows(pairs.x, 0, 1), pairs.shape);
+    return new Embedding(where, model, pairs, first.shape[1], await takeSnapshot(model));
+  }
+
+  async prepare(training: Int32Array): Promise<Float32Array> {
+    const {model, pairs} = this;
+    // A layer that looks tokens up needs them as they are.
+    if (firstLayerOf(model)?.getClassName() !== 'Embedding') {
+      const padding = paddingOf(model);
+      // One scale for each channel, so that a convolution sees every pixel alike.
+      const channels = byChannel(model, pickRows(pairs.x, training), pairs.shape);
+      this.input = {scales: fitScales(markPadding(channels, padding), true), padding};
     }
-    const channels = inputShapeOf(model, shape).at(-1) ?? 1;
-    this.scales = fitScales(
-      {values: x.values, shape: [x.values.length / channels, channels]},
-      true,
-    );
-    this.x = standardize(this.scales, x);
-    this.width = predictFeatures(model, sliceRows(this.x, 0, 1), shape).shape[1];
-    this.initialWeights = read(model.trainableWeights);
-    this.statistics = read(model.nonTrainableWeights);
+    this.x = prepareInput(this.input, pairs.x);
+    const parts = model.trainableWeights.map((weight) => Array.from(this.best.get(weight)!));
+    return Float32Array.from(parts.flat());
   }
 
-  predict(weights: Float32Array, rows: Int32Array): Table32 {
-    write(this.model.trainableWeights, weights);
-    return predictFeatures(this.model, pickRows(this.x, rows), this.shape);
+  predict(weights: Float32Array, rows: Int32Array): Promise<Table32> {
+    this.write(weights);
+    return featuresOf(this.model, pickRows(this.x, rows), this.pairs.shape);
   }
 
-  differentiate(
+  async differentiate(
     weights: Float32Array,
     rows: Int32Array,
     gradient: Float32Array,
     byContext: (context: Table32) => Table32,
-  ): void {
-    const {model} = this;
-    if (weights.length === 0) return void byContext(this.predict(weights, rows));
-    write(model.trainableWeights, weights);
-    const variables = model.trainableWeights.map((weight) => weight.read() as tf.Variable);
+  ): Promise<void> {
+    if (weights.length === 0) return void byContext(await this.predict(weights, rows));
+    this.write(weights);
+    const [{model}, {shape}, batch] = [this, this.pairs, pickRows(this.x, rows)];
+    // WebGPU cannot read the features in the middle of a gradient, so there they take a pass of their own.
+    const isAsync = tf.getBackend() === 'webgpu';
+    const earlier = isAsync ? await featuresOf(model, batch, shape, true) : undefined;
     // A linear function of the features with the flow's gradient has the flow's gradient.
     const surrogate = () => {
-      const features = featuresOf(model, pickRows(this.x, rows), this.shape, true);
-      const slope = tf.tensor2d(byContext(toHost(features)).values, features.shape);
-      const gain = tf.sum(tf.mul(features, slope));
+      const features = outputOf(model, batch, shape, true);
+      const context = earlier ?? {values: features.dataSync<'float32'>(), shape: features.shape};
+      const gain = tf.sum(tf.mul(features, tf.tensor2d(byContext(context).values, features.shape)));
       const penalties = model.calculateLosses().map((loss) => tf.mul(loss, -rows.length));
-      return tf.addN([gain, ...penalties]) as tf.Scalar;
+      return addAll([gain, ...penalties]) as tf.Scalar;
     };
-    tf.tidy(() => {
-      const {grads} = tf.variableGrads(surrogate, variables);
+    const variables = model.trainableWeights.map((weight) => weight.read() as tf.Variable);
+    const grads = tf.tidy(() => tf.variableGrads(surrogate, variables).grads);
+    try {
       gradient.fill(0);
       let at = 0;
       for (const {name, size} of variables) {
-        gradient.set(grads[name]?.dataSync() ?? [], at);
+        gradient.set((await grads[name]?.data()) ?? [], at);
         at += size;
       }
-    });
+    } finally {
+      tf.dispose(grads);
+    }
   }
 
-  remember(): void {
-    this.statistics = read(this.model.nonTrainableWeights);
+  async remember(): Promise<void> {
+    this.best = await takeSnapshot(this.model);
   }
 
-  finish(weights: Float32Array): void {
-    write(this.model.trainableWeights, weights);
-    write(this.model.nonTrainableWeights, this.statistics);
+  /** Gives the model the weights of the best epoch, and makes the copy that the posterior keeps. */
+  async finish(reporter: Reporter): Promise<{observer: FeatureExtractor; features: Table64}> {
+    const {where, model, pairs, input} = this;
+    restore(this.best);
+    const features = await featuresOfAll(where, await freeze(model, input), pairs, reporter);
+    return {observer: await fitExtractor(pairs, features, model, input), features};
+  }
+
+  private write(values: Float32Array): void {
+    let at = 0;
+    for (const variable of this.model.trainableWeights) {
+      const {shape, size} = variable.read();
+      tf.tidy(() => void variable.write(tf.tensor(values.slice(at, (at += size)), shape)));
+    }
+  }
+}
+
+const inTraining = new WeakSet<tfl.LayersModel>();
+
+/** Runs `train`. If that fails or is aborted, `model` gets back the weights that it had. */
+export async function undoOnFailure<T>(
+  where: string,
+  model: tfl.LayersModel | undefined,
+  train: (undo: () => void) => Promise<T>,
+): Promise<T> {
+  if (!model) return train(() => {});
+  if (inTraining.has(model)) {
+    throw new Error(`${where}: the embedding is already being trained. Await that call first.`);
+  }
+  inTraining.add(model);
+  let before: Snapshot = new Map();
+  try {
+    before = await takeSnapshot(model);
+    return await train(() => restore(before));
+  } catch (error) {
+    restore(before);
+    throw error;
+  } finally {
+    inTraining.delete(model);
   }
 }

@@ -1,54 +1,146 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkAllFinite, type Data} from '../../core/data';
 import type {Reporter} from '../../core/progress';
-import type {Scale} from '../data/scaler';
-import {readObservation, type Pairs} from '../data/input';
-import type {Table64} from '../data/tables';
-import type {Warn} from '../../core/warnings';
-import {checkDomain, fitDomain, rangeOf, type Domain, type ObservationCheck} from './domain';
-import {applyFrozen, freeze, inputShapeOf, type NetworkState} from './network';
+import {observationRows, readObserved, type Pairs} from '../data/input';
+import {fromRows, pickRows, rowOf, sliceRows, type Table64} from '../data/tables';
+import type {Call} from '../sample-options';
+import {distanceFrom, firstBeyond, fitDomain, rangeOf, someRows, type Domain} from './domain';
+import {applyFrozen, byChannel, freeze, type NetworkInput, type NetworkState} from './network';
+import {describeTexture, fitTexture, textureTable, type Texture} from './texture';
 
-/** What turns an observation into the features that a density reads. */
+/** What turns an observation into the features that a density reads, and checks it on the way. */
 export interface FeatureExtractor {
   /** The shape of one x. */
   shape: number[];
   network?: NetworkState;
+  /** The range of x, and where the features lay. */
   domain: Domain;
+  /** Where the plain statistics of x lay, if x goes through a network. */
+  texture?: Texture & {domain: Domain};
+  /** The one observation that `sequential` trained for. */
+  observation?: number[];
 }
 
-/** Freezes `model`, if there is one, and finds the features of all simulations and where they lie. */
-export async function fitExtractor(
+export interface ObservationCheck {
+  /** Whether x is unlike the simulations, so that its posterior is an extrapolation. */
+  outside: boolean;
+  /** From x to the nearest stored simulation. Simulations themselves stay below 1. */
+  distance: number;
+  /** Why x counts as outside. */
+  reason?: string;
+}
+
+/** How far a value of x may lie beyond its simulated range, as a share of that range. */
+const VALUE_MARGIN = 0.25;
+const STATISTIC_MARGIN = 0.5;
+
+/** The features of each row of `x`. */
+export async function featuresOfAll(
   where: string,
-  {x, shape}: Pairs,
-  reporter: Reporter,
-  model?: tfl.LayersModel,
-  scales?: Scale[],
-): Promise<{observer: FeatureExtractor; features: Table64}> {
-  if (!model) return {observer: {shape, domain: fitDomain(rangeOf(x, x.shape[1]), x)}, features: x};
-  const network = await freeze(model, scales);
-  const report = (done: number) => reporter.report({stage: 'summarizing', done, total: x.shape[0]});
+  network: NetworkState | undefined,
+  {x, shape}: Pick<Pairs, 'x' | 'shape'>,
+  reporter?: Reporter,
+): Promise<Table64> {
+  if (!network) return x;
+  const report = async (done: number) =>
+    reporter?.report({stage: 'summarizing', done, total: x.shape[0]});
   const features = await applyFrozen(network, x, shape, report);
   checkAllFinite(where, "the network's output", features);
-  const range = rangeOf(x, inputShapeOf(model, shape).at(-1) ?? 1);
-  return {observer: {shape, network, domain: fitDomain(range, features)}, features};
+  return features;
 }
 
-/** The features of one observation. `warn` is told if it lies outside what was simulated. */
-export async function extractFeatures(
-  where: string,
-  {shape, network, domain}: FeatureExtractor,
-  observation: Data | number,
-  warn?: Warn,
-): Promise<{features: Table64; check: ObservationCheck}> {
-  const x = readObservation(where, observation, shape);
-  const features = network ? await applyFrozen(network, x, shape) : x;
-  checkAllFinite(where, "the network's output", features);
-  const check = checkDomain(domain, x, features);
-  if (check.outside) {
-    warn?.(
-      `the observation lies outside what was simulated: ${check.reason}. The posterior there is ` +
-        'an extrapolation. Check its units, or widen the prior and simulate again.',
+/** Records where the simulations and their features lie. */
+export async function fitExtractor(
+  {x, shape}: Pairs,
+  features: Table64,
+  model?: tfl.LayersModel,
+  input?: NetworkInput,
+): Promise<FeatureExtractor> {
+  const network = model && (await freeze(model, input));
+  const domain = fitDomain(rangeOf(model ? byChannel(model, x, shape) : x), features);
+  if (!model) return {shape, domain};
+  const some = pickRows(x, someRows(x.shape[0]));
+  const texture = fitTexture(some, shape);
+  const statistics = textureTable(texture, some);
+  const own = fitDomain(rangeOf(statistics), statistics);
+  return {shape, network, domain, texture: {...texture, domain: own}};
+}
+
+const short = (value: number) => Number(value.toPrecision(4));
+
+/** Says which of `values` lies beyond its range, if one does. */
+function describeBeyond(
+  domain: Domain,
+  values: Float64Array,
+  margin: number,
+  name: (i: number) => string,
+) {
+  const i = firstBeyond(domain, values, margin);
+  if (i < 0) return undefined;
+  const [low, high] = [domain.low, domain.high].map((ends) => short(ends[i % ends.length]));
+  return `${name(i)} of x is ${short(values[i])}, and the simulations span [${low}, ${high}]`;
+}
+
+/** Ranges catch one wild value among many, and distances catch an unseen combination. */
+function checkOne(
+  extractor: FeatureExtractor,
+  x: Float64Array,
+  features: Table64,
+): ObservationCheck {
+  const {domain, texture, observation} = extractor;
+  let distance = distanceFrom(domain, features);
+  let reason = describeBeyond(domain, x, VALUE_MARGIN, (i) => `value ${i}`);
+  if (texture) {
+    const statistics = describeTexture(texture, x);
+    const table = fromRows([statistics.map(({value}) => value)]);
+    distance = Math.max(distance, distanceFrom(texture.domain, table));
+    reason ??= describeBeyond(
+      texture.domain,
+      table.values,
+      STATISTIC_MARGIN,
+      (i) => statistics[i].name,
     );
   }
-  return {features, check};
+  if (distance > 1) {
+    reason ??= `x is ${distance.toFixed(1)} times as far from the simulations as they are from each other`;
+  }
+  if (observation && firstBeyond({low: observation, high: observation}, x, 0) >= 0) {
+    reason ??= 'sequential chose the simulations for another observation';
+  }
+  return reason ? {outside: true, distance, reason} : {outside: false, distance};
+}
+
+/** A row of features and a check for x, or with `iid` for each observation in it. */
+export async function inspect(
+  where: string,
+  extractor: FeatureExtractor,
+  given: Data | number,
+  iid = false,
+) {
+  const {shape, network} = extractor;
+  const x = observationRows(where, await readObserved(where, given), shape, iid);
+  const features = await featuresOfAll(where, network, {x, shape});
+  const checks = Array.from({length: x.shape[0]}, (_, row) =>
+    checkOne(extractor, rowOf(x, row), sliceRows(features, row, row + 1)),
+  );
+  return {features, checks};
+}
+
+/** The features of x, with a warning if it lies outside what was simulated. */
+export async function extractFeatures(
+  {where, iid, reporter}: Call,
+  extractor: FeatureExtractor,
+  x: Data | number,
+): Promise<Table64> {
+  const {features, checks} = await inspect(where, extractor, x, iid);
+  const outside = [...checks.keys()].filter((i) => checks[i].outside);
+  if (outside.length === 0) return features;
+  const others = outside.length > 1 ? `, like ${outside.length - 1} others,` : '';
+  reporter.warn(
+    `${iid ? `observation ${outside[0]}${others}` : 'the observation'} lies outside what was ` +
+      `simulated: ${checks[outside[0]].reason}. The posterior there is an extrapolation. Check ` +
+      'its units, or widen the prior and simulate again.',
+  );
+  await reporter.pause();
+  return features;
 }

@@ -1,21 +1,38 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {formatShape} from '../../core/data';
+import {headLayersOf} from '../../layers/heads/find';
+import {GaussianHead} from '../../layers/heads/gaussian-head';
+import {holding, stochasticLayersOf} from '../../layers/stochastic';
+import {frozenLayers} from '../../tfjs/compiled';
+import {hasMovingStatistics, inInferenceMode} from '../../tfjs/frozen';
 import {checkModel} from '../../tfjs/model/check-model';
-import {headsOf} from '../../layers/heads/gaussian-head';
-import {holding, StochasticLayer} from '../../layers/stochastic';
-import {layersOfKind} from '../../tfjs/model/walk';
-import {standardize, type Scale} from '../data/scaler';
+import {layersOf} from '../../tfjs/model/walk';
 import {sameShape} from '../data/input';
-import {sliceRows, type Table32, type Table64} from '../data/tables';
+import {standardize, type Scale} from '../data/scaler';
+import {
+  fromRows,
+  reshape,
+  rowOf,
+  sliceRows,
+  toRows,
+  type Table32,
+  type Table64,
+} from '../data/tables';
+
+/** How a network reads x. */
+export interface NetworkInput {
+  /** An embedding reads x standardised by these. A summary reads it in users' units. */
+  scales?: Scale[];
+  /** The value that fills a padded step of a sequence. Such steps are not standardised. */
+  padding?: number;
+}
 
 /** A network as host data, so that a posterior holds no tensor and needs no `dispose`. */
-export interface NetworkState {
+export interface NetworkState extends NetworkInput {
   modelTopology: object;
   weightSpecs: tf.io.WeightsManifestEntry[];
   weightData: Uint8Array;
-  /** An embedding reads x standardised by these. A summary reads it in users' units. */
-  scales?: Scale[];
 }
 
 const BATCH = 64;
@@ -38,40 +55,83 @@ export function checkNetwork(where: string, name: string, model: unknown, shape:
 }
 
 /** The shape in which `model` takes an x of shape `shape`. */
-export function inputShapeOf(model: tfl.LayersModel, shape: number[]): number[] {
+function inputShapeOf(model: tfl.LayersModel, shape: number[]): number[] {
   return model.inputs[0].shape.slice(1).map((size, i) => size ?? shape[i]);
 }
 
-/** A row of features for each row of `x`. Of a Gaussian head's output, only the means are kept. */
-export function featuresOf(model: tfl.LayersModel, x: Table32, shape: number[], training: boolean) {
-  const input = tf.tensor(x.values, [x.shape[0], ...inputShapeOf(model, shape)]);
-  const stochastic = training ? [] : layersOfKind(model, StochasticLayer);
-  const run = () => model.apply(input, training ? {training} : {}) as tf.Tensor;
-  const output = holding(stochastic, () => 'mean', run);
-  const rows = tf.reshape<tf.Rank.R2>(output, [x.shape[0], -1]);
-  const [head] = headsOf(model);
-  return head ? tf.slice(rows, [0, 0], [x.shape[0], head.dimensions]) : rows;
+/** The first layer that does something to x. */
+export function firstLayerOf(model: tfl.LayersModel) {
+  const isStructure = (layer: tfl.layers.Layer) =>
+    layer instanceof tfl.LayersModel || layer.getClassName() === 'InputLayer';
+  return layersOf(model).find((layer) => !isStructure(layer));
 }
 
-export function toHost(tensor: tf.Tensor2D): Table32 {
-  return {values: tensor.dataSync() as Float32Array, shape: tensor.shape};
+/** The value that marks padding, if the model begins by masking it. */
+export function paddingOf(model: tfl.LayersModel): number | undefined {
+  const first = firstLayerOf(model);
+  return first?.getClassName() === 'Masking' ? Number(first.getConfig().maskValue) : undefined;
 }
 
-/** The features without noise, in inference mode. */
-export function predictFeatures(model: tfl.LayersModel, x: Table32, shape: number[]): Table32 {
-  const tensor = tf.tidy(() => featuresOf(model, x, shape, false));
-  const features = toHost(tensor);
-  tensor.dispose();
-  return features;
+/** A copy of `steps` with NaN in the rows that hold nothing but `padding`. */
+export function markPadding(steps: Table64, padding?: number): Table64 {
+  if (padding === undefined) return steps;
+  const marked = {...steps, values: steps.values.slice()};
+  for (let step = 0; step < steps.shape[0]; step++) {
+    const row = rowOf(marked, step);
+    if (row.every((value) => Math.fround(value) === Math.fround(padding))) row.fill(NaN);
+  }
+  return marked;
 }
 
-export async function freeze(model: tfl.LayersModel, scales?: Scale[]): Promise<NetworkState> {
+/** `x` with a column for each entry of the last axis of the model's input, such as a colour. */
+export function byChannel(model: tfl.LayersModel, x: Table64, shape: number[]): Table64 {
+  return reshape(x, inputShapeOf(model, shape).at(-1) ?? 1);
+}
+
+export function prepareInput({scales, padding}: NetworkInput, x: Table64): Table32 {
+  if (!scales) return {...x, values: Float32Array.from(x.values)};
+  const input = standardize(scales, x);
+  if (padding === undefined) return input;
+  const marked = markPadding(reshape(x, scales.length), padding).values;
+  return {...input, values: input.values.map((z, i) => (Number.isNaN(marked[i]) ? padding : z))};
+}
+
+/** The model's output for each row of `x`. Outside training, Bayesian layers use their means. */
+export function outputOf(model: tfl.LayersModel, x: Table32, shape: number[], training: boolean) {
+  const [rows] = x.shape;
+  const input = tf.tensor(x.values, [rows, ...inputShapeOf(model, shape)]);
+  const apply = () => model.apply(input, training ? {training} : {}) as tf.Tensor;
+  const run = () => inInferenceMode(frozenLayers(model).filter(hasMovingStatistics), apply);
+  const output = holding(training ? [] : stochasticLayersOf(model), () => 'mean', run);
+  const flat = tf.reshape<tf.Rank.R2>(output, [rows, -1]);
+  const [layer] = headLayersOf(model);
+  // A Gaussian head's row begins with the means. Of other heads, the whole row is kept.
+  return layer instanceof GaussianHead
+    ? tf.slice(flat, [0, 0], [rows, layer.head.dimensions])
+    : flat;
+}
+
+export async function featuresOf(
+  model: tfl.LayersModel,
+  x: Table32,
+  shape: number[],
+  training = false,
+) {
+  const tensor = tf.tidy(() => outputOf(model, x, shape, training));
+  try {
+    return {values: await tensor.data<'float32'>(), shape: tensor.shape} as Table32;
+  } finally {
+    tensor.dispose();
+  }
+}
+
+export async function freeze(model: tfl.LayersModel, input?: NetworkInput): Promise<NetworkState> {
   let state!: NetworkState;
   await model.save({
     async save(artifacts) {
       const {modelTopology, weightSpecs = [], weightData} = artifacts;
       const bytes = new Uint8Array(tf.io.CompositeArrayBuffer.join(weightData));
-      state = {modelTopology: modelTopology as object, weightSpecs, weightData: bytes, scales};
+      state = {modelTopology: modelTopology as object, weightSpecs, weightData: bytes, ...input};
       return {modelArtifactsInfo: tf.io.getModelArtifactsInfoForJSON(artifacts)};
     },
   });
@@ -80,26 +140,22 @@ export async function freeze(model: tfl.LayersModel, scales?: Scale[]): Promise<
 
 /** Builds the network, runs it on each row of `x`, and disposes of it. */
 export async function applyFrozen(
-  {modelTopology, weightSpecs, weightData, scales}: NetworkState,
+  network: NetworkState,
   x: Table64,
   shape: number[],
   afterBatch?: (done: number) => Promise<void>,
 ): Promise<Table64> {
+  const {modelTopology, weightSpecs, weightData} = network;
   const artifacts = {modelTopology, weightSpecs, weightData: weightData.slice().buffer};
   const model = await tfl.loadLayersModel(tf.io.fromMemory(artifacts));
   try {
-    let values: Float64Array | undefined;
-    for (let start = 0; start < x.shape[0]; start += BATCH) {
-      const raw = sliceRows(x, start, start + BATCH);
-      const batch = scales
-        ? standardize(scales, raw)
-        : {...raw, values: Float32Array.from(raw.values)};
-      const features = predictFeatures(model, batch, shape);
-      values ??= new Float64Array(x.shape[0] * features.shape[1]);
-      values.set(features.values, start * features.shape[1]);
-      await afterBatch?.(start + raw.shape[0]);
+    const rows: number[][] = [];
+    while (rows.length < x.shape[0]) {
+      const batch = prepareInput(network, sliceRows(x, rows.length, rows.length + BATCH));
+      rows.push(...toRows(await featuresOf(model, batch, shape)));
+      await afterBatch?.(rows.length);
     }
-    return {values: values!, shape: [x.shape[0], values!.length / x.shape[0]]};
+    return fromRows(rows);
   } finally {
     model.dispose();
   }

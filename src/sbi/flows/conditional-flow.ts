@@ -1,12 +1,14 @@
 import type {Data} from '../../core/data';
 import {checkOptions} from '../../core/options';
-import {Reporter} from '../../core/progress';
+import {CONTROLS, Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {decode, encode, type Saved} from '../encoding';
 import {readFlattened, readPoints} from '../data/input';
-import {toRows} from '../data/tables';
+import {columnsOf, rowsWithoutOutliers} from '../data/outliers';
+import {warnOfRepeats} from '../data/repeats';
+import {pickRows, toRows} from '../data/tables';
 import type {History} from '../network/train';
-import {readSampleOptions, type SampleOptions} from '../sample-options';
+import {checkDrawsFit, readCallOptions, type SampleOptions} from '../sample-options';
 import {checkSaved, record} from '../schema';
 import {FlowDensity} from './density';
 import {fitDensity} from './fit';
@@ -25,8 +27,8 @@ export class ConditionalFlow {
   async logProb(y: Data, context: Data): Promise<number[]> {
     const where = 'flow.logProb';
     const {dimensions, contextWidth} = this.density.state.architecture;
-    const values = readPoints(where, 'y', y, dimensions);
-    const given = readPoints(where, 'context', context, contextWidth);
+    const values = await readPoints(where, 'y', y, dimensions);
+    const given = await readPoints(where, 'context', context, contextWidth);
     if (given.shape[0] !== 1 && given.shape[0] !== values.shape[0]) {
       throw new Error(
         `${where}: y has ${values.shape[0]} rows, so context must have 1 or as many, got ${given.shape[0]}.`,
@@ -38,9 +40,11 @@ export class ConditionalFlow {
   /** `[count][D]` draws for one context. `count` is 1000 by default. */
   async sample(context: Data, options: SampleOptions = {}): Promise<number[][]> {
     const where = 'flow.sample';
-    const {count, seed, reporter} = readSampleOptions(where, options);
-    const {contextWidth} = this.density.state.architecture;
-    const given = readPoints(where, 'context', context, contextWidth);
+    const call = readCallOptions(where, options, ['count', 'seed', ...CONTROLS]);
+    const {count, seed, reporter} = call;
+    const {dimensions, contextWidth} = this.density.state.architecture;
+    checkDrawsFit(call, dimensions);
+    const given = await readPoints(where, 'context', context, contextWidth);
     if (given.shape[0] !== 1)
       throw new Error(`${where}: context must be one row, got ${given.shape[0]}.`);
     const samples: number[][] = [];
@@ -69,20 +73,20 @@ export async function fitFlow(
 ): Promise<ConditionalFlow> {
   const where = 'fitFlow';
   checkOptions(where, options, FLOW_OPTIONS);
-  const [values, given] = [readFlattened(where, 'y', y), readFlattened(where, 'context', context)];
-  if (values.shape[0] !== given.shape[0]) {
-    throw new Error(`${where}: y has ${values.shape[0]} rows, but context has ${given.shape[0]}.`);
-  }
-  const settings = readFlowOptions(where, options, values.shape[0]);
   const reporter = new Reporter(where, options);
-  const {density, history} = await fitDensity({
-    where,
-    name: 'y',
-    values,
-    context: given,
-    settings,
-    reporter,
-  });
+  const allY = await readFlattened(where, 'y', y);
+  const allContext = await readFlattened(where, 'context', context);
+  const [rows] = allY.shape;
+  if (rows !== allContext.shape[0]) {
+    throw new Error(`${where}: y has ${rows} rows, but context has ${allContext.shape[0]}.`);
+  }
+  const settings = readFlowOptions(where, options, rows);
+  const parts = [columnsOf('y', allY), columnsOf('context', allContext)];
+  const kept = rowsWithoutOutliers(parts, [...new Array(rows).keys()], reporter.warn);
+  const values = pickRows(allY, kept);
+  warnOfRepeats({...parts[0], table: values}, reporter.warn);
+  const job = {where, name: 'y', values, groupBy: values, settings, reporter};
+  const {density, history} = await fitDensity({...job, context: pickRows(allContext, kept)});
   return new ConditionalFlow(density, history);
 }
 

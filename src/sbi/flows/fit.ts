@@ -1,28 +1,29 @@
 import type {Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
-import {pickRows, zeros32, type Table32, type Table64} from '../data/tables';
+import {groupRows, pickRows, zeros32, type Table32, type Table64} from '../data/tables';
 import {splitRows, train, type History, type Objective} from '../network/train';
 import {FlowDensity, logJacobians} from './density';
-import {Flow} from './flow';
+import {checkSize, Flow} from './flow';
 import type {FlowSettings} from './options';
 import {fitRegression, mostRegressors, whiten} from './regression';
 import {fitScales, standardize, type Scale} from '../data/scaler';
 
 /** A context that comes from a network, which is trained with the flow. */
 export interface LearnedContext {
+  /** The number of features. */
   readonly width: number;
-  readonly initialWeights: Float32Array;
-  predict(weights: Float32Array, rows: Int32Array): Table32;
+  /** Scales its input by the training rows, and returns its starting weights. */
+  prepare(training: Int32Array): Promise<Float32Array>;
+  predict(weights: Float32Array, rows: Int32Array): Promise<Table32>;
   /** `byContext` gives the objective's gradient by the context; it is carried on to `gradient`. */
   differentiate(
     weights: Float32Array,
     rows: Int32Array,
     gradient: Float32Array,
     byContext: (context: Table32) => Table32,
-  ): void;
-  /** The latest weights are the best so far. */
-  remember(): void;
-  finish(weights: Float32Array): void;
+  ): Promise<void>;
+  /** The weights that it last predicted with are the best so far. */
+  remember(): Promise<void>;
 }
 
 interface FitJob {
@@ -31,6 +32,8 @@ interface FitJob {
   name: string;
   values: Table64;
   context: Table64 | LearnedContext;
+  /** Rows that are equal here, such as the runs at one θ, are held out together or not at all. */
+  groupBy: Table64;
   settings: FlowSettings;
   reporter: Reporter;
   /** Added to each row's log density, so that losses are reported in users' units. */
@@ -39,6 +42,9 @@ interface FitJob {
 
 export const MIN_ROWS = 10;
 export const MAX_DIMENSIONS = 256;
+/** Early stopping on a handful of repeated values would be left to luck, so more are held out. */
+const MIN_HELD_GROUPS = 30;
+const MAX_HELD_SHARE = 1 / 3;
 
 function checkValues({where, name, values}: FitJob): void {
   const [rows, width] = values.shape;
@@ -53,9 +59,26 @@ function checkValues({where, name, values}: FitJob): void {
   }
 }
 
+/**
+ * A flow can memorise a value that repeats, and would be rewarded for it if the held-out rows had
+ * that value too. Whole numbers repeat by nature, and so are not grouped.
+ */
+export function validationGroups(table: Table64): number[][] {
+  const groups = table.values.every(Number.isInteger) ? [] : groupRows(table);
+  return groups.length >= MIN_ROWS ? groups : Array.from({length: table.shape[0]}, (_, i) => [i]);
+}
+
+/** The rows that a fit holds out, and the random numbers that it goes on with. */
+export function splitFor(groupBy: Table64, {seed, validationSplit}: FlowSettings) {
+  const [groups, rng] = [validationGroups(groupBy), new Rng(seed, 'flow')];
+  const hasRepeats = groups.length < groupBy.shape[0];
+  const least = hasRepeats ? Math.min(MAX_HELD_SHARE, MIN_HELD_GROUPS / groups.length) : 0;
+  return {split: splitRows(groups, Math.max(validationSplit, least), rng), rng};
+}
+
 /** Standardises, and takes out what a linear Gaussian model explains: the flow starts from there. */
 function prepare({where, name, values, context}: FitJob, training: Int32Array) {
-  const scales = fitScales(values);
+  const scales = fitScales(pickRows(values, training));
   const constant = scales.findIndex(({std}) => std === 0);
   if (constant >= 0) {
     throw new Error(
@@ -65,7 +88,7 @@ function prepare({where, name, values, context}: FitJob, training: Int32Array) {
   const nothing = zeros32(values.shape[0], 0);
   const fixed = 'values' in context;
   const contextScales = fixed
-    ? fitScales(context)
+    ? fitScales(pickRows(context, training))
     : new Array<Scale>(context.width).fill({mean: 0, std: 1});
   const given = fixed ? standardize(contextScales, context) : nothing;
   const regressors = given.shape[1] <= mostRegressors(training.length) ? given : nothing;
@@ -79,8 +102,7 @@ function prepare({where, name, values, context}: FitJob, training: Int32Array) {
 export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; history: History}> {
   checkValues(job);
   const {values, context, settings, reporter} = job;
-  const rng = new Rng(settings.seed, 'flow');
-  const split = splitRows(values.shape[0], settings.validationSplit, rng);
+  const {split, rng} = splitFor(job.groupBy, settings);
   const {preparation, given, white} = prepare(job, split.training);
   const offsets = logJacobians(preparation, values).map((v, i) => v + (job.logJacobian?.[i] ?? 0));
 
@@ -89,13 +111,15 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
     dimensions: values.shape[1],
     contextWidth: preparation.contextScales.length,
   };
+  checkSize(job.where, architecture);
   const flow = new Flow(architecture);
   const learned = 'values' in context ? undefined : context;
-  const weights = new Float32Array(flow.size + (learned?.initialWeights.length ?? 0));
+  const theirWeights = (await learned?.prepare(split.training)) ?? [];
+  const weights = new Float32Array(flow.size + theirWeights.length);
   flow.initialize(weights, rng);
-  weights.set(learned?.initialWeights ?? [], flow.size);
+  weights.set(theirWeights, flow.size);
 
-  const objective: Objective = (at, rows, gradient) => {
+  const objective: Objective = async (at, rows, gradient) => {
     const batch = pickRows(white, rows);
     const theirs = at.subarray(flow.size);
     let logProb: Float64Array = new Float64Array();
@@ -105,10 +129,13 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
       return result.byContext;
     };
     if (!gradient) {
-      logProb = flow.logProb(at, batch, learned?.predict(theirs, rows) ?? pickRows(given, rows));
-    } else if (learned)
-      learned.differentiate(theirs, rows, gradient.subarray(flow.size), byContext);
-    else byContext(pickRows(given, rows));
+      const features = (await learned?.predict(theirs, rows)) ?? pickRows(given, rows);
+      logProb = flow.logProb(at, batch, features);
+    } else if (learned) {
+      await learned.differentiate(theirs, rows, gradient.subarray(flow.size), byContext);
+    } else {
+      byContext(pickRows(given, rows));
+    }
     return logProb.reduce((total, value, i) => total + value + offsets[rows[i]], 0);
   };
 
@@ -120,7 +147,6 @@ export async function fitDensity(job: FitJob): Promise<{density: FlowDensity; hi
   };
   const hooks = {afterBatch: report, onBest: () => learned?.remember()};
   const history = await train(objective, weights, split, settings.schedule, rng, hooks);
-  learned?.finish(weights.subarray(flow.size));
   await report(history, total);
   const state = {...preparation, architecture, weights: weights.slice(0, flow.size)};
   return {density: new FlowDensity(state), history};

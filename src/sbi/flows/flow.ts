@@ -18,6 +18,22 @@ export interface Architecture {
   contextWidth: number;
 }
 
+/** Training keeps six copies of the weights, so this many take over a gigabyte. */
+const MAX_WEIGHTS = 5e7;
+
+/** Refuses a flow that would exhaust memory, before any of it is built. */
+export function checkSize(where: string, architecture: Architecture): void {
+  const {flow, transforms, hiddenUnits, bins, dimensions, contextWidth} = architecture;
+  const perValue = flow === 'spline' ? 3 * bins + 2 : 3;
+  const size =
+    hiddenUnits * (contextWidth + transforms * (1.5 * hiddenUnits + dimensions * perValue));
+  if (size <= MAX_WEIGHTS) return;
+  throw new Error(
+    `${where}: the flow would have ${Math.round(size / 1e6)} million weights, and the limit is ` +
+      `${MAX_WEIGHTS / 1e6} million. Lower hiddenUnits, transforms or bins, or summarise the data.`,
+  );
+}
+
 interface FlowTape {
   encoder: Tape;
   steps: StepTape[];

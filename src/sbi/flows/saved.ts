@@ -11,7 +11,7 @@ import {
 } from '../schema';
 import type {DensityState} from './density';
 import {MAX_DIMENSIONS} from './fit';
-import {Flow} from './flow';
+import {checkSize, Flow} from './flow';
 import {LIMITS} from './options';
 
 export const SCALE = record({
@@ -57,6 +57,7 @@ export function readDensity(
       contextWidth: oneOf(state.contextScales.length),
     }),
   });
+  checkSize(where, state.architecture);
   const {dimensions, contextWidth} = state.architecture;
   const regressors = state.regression.slopes[0]?.length > 0 ? contextWidth : 0;
   check({

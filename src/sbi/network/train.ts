@@ -6,13 +6,13 @@ export type Objective = (
   weights: Float32Array,
   rows: Int32Array,
   gradient?: Float32Array,
-) => number;
+) => number | Promise<number>;
 
 interface Hooks {
   /** Awaited after every step, so that a long epoch can be cancelled. */
   afterBatch(history: History): Promise<void>;
   /** Called when the weights just validated are the best so far. */
-  onBest?(): void;
+  onBest?(): Promise<void> | void;
 }
 
 interface Schedule {
@@ -43,16 +43,21 @@ const VALIDATION_BATCH = 256;
 /** A smaller gain, in nats a row, does not count as progress. */
 const MIN_GAIN = 2e-3;
 
-export function splitRows(count: number, validationShare: number, rng: Rng): Split {
-  const order = rng.permutation(count);
-  const held = Math.min(Math.max(1, Math.round(count * validationShare)), count - 2);
-  return {validation: order.subarray(0, held), training: order.subarray(held)};
+/** Holds out whole groups of rows. There must be three groups or more. */
+export function splitRows(groups: number[][], validationShare: number, rng: Rng): Split {
+  const order = Array.from(rng.permutation(groups.length), (i) => groups[i]);
+  const held = Math.min(Math.max(1, Math.round(order.length * validationShare)), order.length - 2);
+  const [validation, training] = [order.slice(0, held), order.slice(held)];
+  return {
+    validation: Int32Array.from(validation.flat()),
+    training: Int32Array.from(training.flat()),
+  };
 }
 
-function meanLoss(objective: Objective, weights: Float32Array, rows: Int32Array) {
+async function meanLoss(objective: Objective, weights: Float32Array, rows: Int32Array) {
   let total = 0;
   for (let start = 0; start < rows.length; start += VALIDATION_BATCH) {
-    total -= objective(weights, rows.subarray(start, start + VALIDATION_BATCH));
+    total -= await objective(weights, rows.subarray(start, start + VALIDATION_BATCH));
   }
   return total / rows.length;
 }
@@ -75,7 +80,7 @@ export async function train(
   const adam = new Adam(weights, schedule.weightDecay, 2 * batches);
   const gradient = new Float32Array(weights.length);
   const best = weights.slice();
-  const bestValidationLoss = meanLoss(objective, weights, validation);
+  const bestValidationLoss = await meanLoss(objective, weights, validation);
   const history: History = {loss: [], validationLoss: [], bestEpoch: 0, bestValidationLoss};
   let {learningRate} = schedule;
   let toBeat = bestValidationLoss;
@@ -84,17 +89,17 @@ export async function train(
     const order = rng.permutation(training.length).map((i) => training[i]);
     let total = 0;
     for (let batch = 0; batch < batches; batch++) {
-      total -= objective(weights, order.subarray(edge(batch), edge(batch + 1)), gradient);
+      total -= await objective(weights, order.subarray(edge(batch), edge(batch + 1)), gradient);
       adam.step(gradient, learningRate * Math.min(1, ++step / WARMUP_STEPS));
       await hooks.afterBatch(history);
     }
-    const loss = meanLoss(objective, adam.average, validation);
+    const loss = await meanLoss(objective, adam.average, validation);
     history.loss.push(total / training.length);
     history.validationLoss.push(loss);
     if (loss < history.bestValidationLoss) {
       Object.assign(history, {bestEpoch: epoch, bestValidationLoss: loss});
       best.set(adam.average);
-      hooks.onBest?.();
+      await hooks.onBest?.();
     }
     if (loss < toBeat - MIN_GAIN) [toBeat, waited] = [loss, 0];
     else if (++waited % Math.ceil(patience / 3) === 0) learningRate /= 2;

@@ -1,4 +1,5 @@
 import {dot} from '../../core/math/linalg';
+import {logGamma} from '../../core/math/gamma';
 import {LOG_TWO_PI} from '../../core/math/special';
 import {logJacobians, type Preparation} from '../flows/density';
 import {whiten} from '../flows/regression';
@@ -32,9 +33,37 @@ export function monomials(data: Table32, degree: number): Table32 {
 
 export interface GaussianState extends Preparation {
   degree: number;
+  /** How many it was fitted to. Files of version 0.1.0 lack it, and take Σ for exact. */
+  simulations?: number;
 }
 
-/** N(x; μ(θ), Σ), where μ is a polynomial in θ and Σ is constant. */
+/**
+ * The log density of whitened residuals, as a function of their squared length χ².
+ *
+ * Integrating out a covariance that was estimated from simulations turns the Gaussian into a t
+ * distribution (Sellentin and Heavens 2016). The noise in that estimate also scatters the best fit,
+ * and the exponent of Percival et al. (2022) widens the posterior to match.
+ */
+function radialDensity({scales, contextScales, degree, simulations}: GaussianState) {
+  const [p, parameters] = [scales.length, contextScales.length];
+  if (!simulations) return (chiSquare: number) => -(chiSquare + p * LOG_TWO_PI) / 2;
+  const terms = countMonomials(parameters, degree);
+  const n = simulations - terms;
+  // The second factor is the noise in the fitted mean.
+  const scale = (n - 1) * (1 + (terms + 1) / simulations);
+  const scatter =
+    (Math.max(0, p - parameters) * (n - p - 2)) / ((n - p - 1) * Math.max(1, n - p - 4));
+  const exponent = Math.min(n, parameters + 2 + (n - 1 + scatter) / (1 + scatter));
+  // At the usual χ², the result is the normalised t density whatever the exponent is.
+  const usual = Math.log1p(p / (n - p));
+  const constant =
+    logGamma(n / 2) -
+    logGamma((n - p) / 2) -
+    (p * Math.log(Math.PI * scale) + (n - exponent) * usual) / 2;
+  return (chiSquare: number) => constant - (exponent / 2) * Math.log1p(chiSquare / scale);
+}
+
+/** N(x; μ(θ), Σ), where μ is a polynomial in θ and Σ is constant, allowing for the noise in both. */
 export class GaussianLikelihood {
   constructor(readonly state: GaussianState) {}
 
@@ -48,9 +77,10 @@ export class GaussianLikelihood {
   logProb(features: Table64, theta: Table64): Float64Array {
     const white = this.residuals(features, theta);
     const [jacobian] = logJacobians(this.state, features);
+    const logDensity = radialDensity(this.state);
     return new Float64Array(theta.shape[0]).map((_, i) => {
       const row = rowOf(white, i);
-      return jacobian - (dot(row, row) + white.shape[1] * LOG_TWO_PI) / 2;
+      return jacobian + logDensity(dot(row, row));
     });
   }
 }

@@ -1,19 +1,35 @@
 import type {Data} from '../../core/data';
-import {checkOptions, integerCheck, show} from '../../core/options';
-import {CONTROLS} from '../../core/progress';
+import {integerCheck, show} from '../../core/options';
+import type {ParameterInfo} from '../../core/parameters';
 import {Rng} from '../../core/random/rng';
-import {encode, type Saved} from '../encoding';
-import {readPoints} from '../data/input';
-import {fromRows, rowOf, toRows, withoutColumns, type Table64} from '../data/tables';
-import {checkPrior, MarginalsPrior, type Prior} from '../priors';
-import {readSampleOptions, readWarningOptions, type SampleOptions} from '../sample-options';
+import type {WarningOptions} from '../../core/warnings';
 import type {SmcTarget} from '../../inference/smc/metropolis';
 import {smc} from '../../inference/smc/sampler';
+import {readPoints} from '../data/input';
+import {fromRows, sliceRows, toRows, withoutColumns, type Table64} from '../data/tables';
+import {encode, type Saved} from '../encoding';
+import {firstBeyond, type Range} from '../features/domain';
+import {
+  extractFeatures,
+  inspect,
+  type FeatureExtractor,
+  type ObservationCheck,
+} from '../features/extractor';
+import {withHarmonics, type Periods} from '../flows/centering';
+import {MarginalsPrior, showTheta, type Prior} from '../priors';
+import {
+  checkDrawsFit,
+  DENSITY_KEYS,
+  readCallOptions,
+  SAMPLE_KEYS,
+  SEARCH_KEYS,
+  type Call,
+  type IidOptions,
+  type SampleOptions,
+} from '../sample-options';
 import {Support} from '../support';
-import type {WarningOptions} from '../../core/warnings';
-import {firstBeyond, type ObservationCheck, type Range} from '../features/domain';
-import {extractFeatures, type FeatureExtractor} from '../features/extractor';
-import type {DataReport, Posterior} from './posterior';
+import {findMode, MODE_PARTICLES} from './mode';
+import type {DataReport, TrainedPosterior} from './posterior';
 
 export interface Likelihood {
   readonly state: object;
@@ -24,21 +40,29 @@ export interface Likelihood {
 export interface LikelihoodState<Report> {
   method: 'nle' | 'syntheticLikelihood';
   observer: FeatureExtractor;
-  /** The range of θ in the simulations. */
-  simulated: Range;
+  /** The range of θ in the simulations, and what was known of its columns then. */
+  simulated: Range & Pick<ParameterInfo, 'names' | 'integer'> & {periods?: Periods};
   training: Report;
 }
 
-export interface ChainOptions extends SampleOptions {
+export interface ChainOptions extends SampleOptions, IidOptions {
   /** The chains that run as one batch, at least 50. Default: `count`, held within 500 to 2000. */
   chains?: number;
 }
 
+type SearchOptions = Omit<SampleOptions, 'count'> & IidOptions;
+
 const checkChains = integerCheck(50, 100_000);
+const EVIDENCE_CHAINS = 2000;
+/** With fewer than this, the error of the learned likelihood is a third of the posterior's width. */
+const SIMULATIONS_PER_OBSERVATION = 20;
 
 /** The posterior that `nle` and `syntheticLikelihood` return: a prior times a learned likelihood. */
-export class LikelihoodPosterior<Report extends DataReport = DataReport> implements Posterior {
+export class LikelihoodPosterior<
+  Report extends DataReport = DataReport,
+> implements TrainedPosterior {
   readonly dimensions: number;
+  readonly parameters: ParameterInfo;
   readonly training: Report;
   private readonly support: Support;
 
@@ -49,13 +73,13 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
   ) {
     this.dimensions = state.simulated.low.length;
     this.training = state.training;
-    const given = checkPrior('posterior', prior);
-    if (given !== this.dimensions) {
-      throw new Error(
-        `posterior: the prior has ${given} parameters, but the likelihood has ${this.dimensions}.`,
-      );
-    }
-    this.support = new Support('posterior', prior.bounds, given);
+    const source = `the likelihood has ${this.dimensions}`;
+    this.support = Support.of('posterior', prior, {
+      ...state.simulated,
+      dimensions: this.dimensions,
+      source,
+    });
+    this.parameters = this.support.parameters;
   }
 
   /** The posterior under another prior, without training again. This one is left as it is. */
@@ -65,63 +89,65 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
 
   /** Tempers a batch of chains from the prior to the posterior, then draws from them in rounds. */
   async sample(x: Data | number, options: ChainOptions = {}): Promise<number[][]> {
-    const where = 'posterior.sample';
-    const {count, seed, warn, reporter} = readSampleOptions(where, options, ['chains']);
-    const chains = checkChains(
-      where,
-      'chains',
-      options.chains ?? Math.max(500, Math.min(count, 2000)),
-    );
-    const {features} = await extractFeatures(where, this.state.observer, x, warn);
-    const rng = new Rng(seed, 'chains');
-    const report = (done = 0) => reporter.report({stage: 'sampling', done, total: count});
-    const target = this.target(features, report);
-    const start = await this.start(where, chains, target, rng);
-    const {draws, converged} = await smc(target, start, count, rng);
-    const samples = toRows(this.support.constrain(fromRows(draws)));
-    await report(count);
-    if (!converged) warn('the chains mixed poorly, so the draws may be wrong. Try more `chains`.');
-    const {simulated} = this.state;
-    const strays = samples.filter(
-      (row) => firstBeyond(simulated, Float64Array.from(row), 0.02) >= 0,
-    );
-    if (strays.length > 0.05 * count) {
-      warn(
-        `${strays.length} of ${count} draws, such as ${show(strays[0])}, lie outside the simulated ` +
-          'parameters, where the likelihood is an extrapolation. Simulate from a wider prior.',
-      );
-    }
-    return samples;
+    const call = readCallOptions('posterior.sample', options, [...SAMPLE_KEYS, 'chains']);
+    checkDrawsFit(call, this.dimensions);
+    const usual = Math.max(500, Math.min(call.count, 2000));
+    const chains = checkChains(call.where, 'chains', options.chains ?? usual);
+    return this.draw(call, await this.featuresOf(call, x), chains, new Rng(call.seed, 'chains'));
   }
 
   /** ln likelihood + ln prior. Subtract `logEvidence(x)` to normalise it. */
-  async logProb(thetas: Data, x: Data | number, options: WarningOptions = {}): Promise<number[]> {
-    const where = 'posterior.logProb';
-    const warn = readWarningOptions(where, options);
-    const theta = readPoints(where, 'thetas', thetas, this.dimensions);
-    const {features} = await extractFeatures(where, this.state.observer, x, warn);
-    const logLikelihood = this.logLikelihood(features, theta);
-    return toRows(theta).map((row, i) => this.logPrior(row) + logLikelihood[i]);
+  async logProb(
+    thetas: Data,
+    x: Data | number,
+    options: WarningOptions & IidOptions = {},
+  ): Promise<number[]> {
+    const call = readCallOptions('posterior.logProb', options, DENSITY_KEYS);
+    const theta = await this.readThetas(call, thetas);
+    return this.logJoint(call, await this.featuresOf(call, x), theta);
+  }
+
+  /** ln p(x | θ) for each row of `thetas`, whatever the prior. With a summary, it is the summary's. */
+  async logLikelihood(
+    thetas: Data,
+    x: Data | number,
+    options: WarningOptions & IidOptions = {},
+  ): Promise<number[]> {
+    const call = readCallOptions('posterior.logLikelihood', options, DENSITY_KEYS);
+    const theta = await this.readThetas(call, thetas);
+    return this.sumLikelihoods(call, await this.featuresOf(call, x), theta);
   }
 
   /** ln ∫ likelihood · prior, by tempering 2000 chains. Its error is about 0.1. */
-  async logEvidence(x: Data | number, options: Omit<SampleOptions, 'count'> = {}): Promise<number> {
-    const where = 'posterior.logEvidence';
-    checkOptions(where, options, ['seed', ...CONTROLS]);
-    const {seed, warn, reporter} = readSampleOptions(where, options);
-    const {features} = await extractFeatures(where, this.state.observer, x, warn);
-    const rng = new Rng(seed, 'evidence');
-    const report = (done = 0) => reporter.report({stage: 'tempering', done, total: 1});
-    const target = this.target(features, report);
-    const start = await this.start(where, 2000, target, rng);
+  async logEvidence(x: Data | number, options: SearchOptions = {}): Promise<number> {
+    const call = readCallOptions('posterior.logEvidence', options, SEARCH_KEYS);
+    const [features, rng] = [await this.featuresOf(call, x), new Rng(call.seed, 'evidence')];
+    const report = (done = 0) => call.reporter.report({stage: 'tempering', done, total: 1});
+    const target = this.target(call, features, report);
+    const start = await this.start(call, EVIDENCE_CHAINS, target, rng);
     const {logEvidence, converged} = await smc(target, start, 0, rng);
-    if (!converged) warn('tempering did not reach the posterior, so the evidence is too low.');
+    if (!converged) {
+      call.reporter.warn('tempering did not reach the posterior, so the evidence is too low.');
+    }
     await report(1);
     return logEvidence;
   }
 
+  async mode(x: Data | number, options: SearchOptions = {}): Promise<number[]> {
+    const call = readCallOptions('posterior.mode', options, SEARCH_KEYS);
+    const [features, rng] = [await this.featuresOf(call, x), new Rng(call.seed, 'mode')];
+    const draws = await this.draw({...call, count: MODE_PARTICLES}, features, MODE_PARTICLES, rng);
+    return findMode(
+      call,
+      (theta) => this.logJoint(call, features, theta),
+      draws,
+      this.support,
+      rng,
+    );
+  }
+
   async checkObservation(x: Data | number): Promise<ObservationCheck> {
-    return (await extractFeatures('posterior.checkObservation', this.state.observer, x)).check;
+    return (await inspect('posterior.checkObservation', this.state.observer, x)).checks[0];
   }
 
   /** A prior of the user's own is code, so it is left out, and must be given again on loading. */
@@ -131,45 +157,98 @@ export class LikelihoodPosterior<Report extends DataReport = DataReport> impleme
     return encode(method, {...state, prior, likelihood: this.likelihood.state});
   }
 
-  private logLikelihood(features: Table64, theta: Table64): Float64Array {
-    const used = withoutColumns(features, this.training.ignoredFeatures);
-    return this.likelihood
-      .logProb(used, theta)
-      .map((value) => (value < Infinity ? value : -Infinity));
+  private async readThetas({where}: Call, thetas: Data): Promise<Table64> {
+    return this.support.wrap(await readPoints(where, 'thetas', thetas, this.dimensions));
   }
 
-  private logPrior(theta: number[]): number {
-    const value = this.support.box.contains(theta) ? this.prior.logProb(theta) : -Infinity;
-    return value < Infinity ? value : -Infinity;
+  /** A row of the features that the likelihood reads for each observation. */
+  private async featuresOf(call: Call, x: Data | number): Promise<Table64> {
+    const features = await extractFeatures(call, this.state.observer, x);
+    const [[observations], {simulations, ignoredFeatures}] = [features.shape, this.training];
+    if (observations > 1 && observations * SIMULATIONS_PER_OBSERVATION > simulations) {
+      call.reporter.warn(
+        `${observations} observations multiply the error of a likelihood that was learned from only ` +
+          `${simulations} simulations, so the posterior may be overconfident. Train on ` +
+          `${observations * SIMULATIONS_PER_OBSERVATION} simulations or more.`,
+      );
+    }
+    return withoutColumns(features, ignoredFeatures);
+  }
+
+  private async sumLikelihoods({reporter}: Call, features: Table64, theta: Table64) {
+    const context = withHarmonics(theta, this.state.simulated.periods);
+    const totals = new Array<number>(theta.shape[0]).fill(0);
+    for (let row = 0; row < features.shape[0]; row++) {
+      const values = this.likelihood.logProb(sliceRows(features, row, row + 1), context);
+      values.forEach((value, i) => (totals[i] += value < Infinity ? value : -Infinity));
+      await reporter.pause();
+    }
+    return totals;
+  }
+
+  private async logJoint(call: Call, features: Table64, theta: Table64): Promise<number[]> {
+    const logLikelihood = await this.sumLikelihoods(call, features, theta);
+    return this.support.logPrior(this.prior, theta).map((value, i) => value + logLikelihood[i]);
+  }
+
+  private async draw(call: Call, features: Table64, chains: number, rng: Rng): Promise<number[][]> {
+    const {count, reporter} = call;
+    const report = (done = 0) => reporter.report({stage: 'sampling', done, total: count});
+    const target = this.target(call, features, report);
+    const {draws, converged} = await smc(
+      target,
+      await this.start(call, chains, target, rng),
+      count,
+      rng,
+    );
+    const samples = toRows(this.support.round(this.support.constrain(fromRows(draws))));
+    if (!converged) {
+      reporter.warn('the chains mixed poorly, so the draws may be wrong. Try more `chains`.');
+    }
+    const {simulated} = this.state;
+    const strays = samples.filter(
+      (row) => firstBeyond(simulated, Float64Array.from(row), 0.02) >= 0,
+    );
+    if (strays.length > 0.05 * count) {
+      reporter.warn(
+        `${strays.length} of ${count} draws, such as ${showTheta(this.parameters.names, strays[0])}, ` +
+          'lie outside the simulated parameters, where the likelihood is an extrapolation. Simulate ' +
+          'from a wider prior.',
+      );
+    }
+    await report(count);
+    return samples;
   }
 
   /** Chains move in ℝᴰ, and the bijection keeps θ inside the prior's bounds. */
-  private target(features: Table64, afterBatch: () => Promise<void>): SmcTarget {
+  private target(call: Call, features: Table64, afterBatch: () => Promise<void>): SmcTarget {
+    const {support, prior} = this;
     return async (points) => {
       const free = fromRows(points);
-      const theta = this.support.constrain(free);
-      const jacobians = this.support.logJacobians(free);
-      const logLikelihood = this.logLikelihood(features, theta);
+      const theta = support.round(support.constrain(free));
+      const [logPrior, jacobians] = [support.logPrior(prior, theta), support.logJacobians(free)];
+      const logLikelihood = await this.sumLikelihoods(call, features, theta);
       await afterBatch();
       return points.map((point, i) => ({
         point,
-        logPrior: this.logPrior(Array.from(rowOf(theta, i))) + jacobians[i],
+        logPrior: logPrior[i] + jacobians[i],
         logLikelihood: logLikelihood[i],
       }));
     };
   }
 
-  private async start(where: string, chains: number, target: SmcTarget, rng: Rng) {
-    const draws = Array.from({length: chains}, () => Array.from(this.prior.sample(rng)));
-    const theta = readPoints(where, "the prior's draws", draws, this.dimensions);
-    const particles = await target(toRows(this.support.unconstrain(theta)));
-    const stray = draws.find((draw) => this.logPrior(draw) === -Infinity);
+  private async start({where}: Call, chains: number, target: SmcTarget, rng: Rng) {
+    const {support, prior} = this;
+    const draws = Array.from({length: chains}, () => Array.from(prior.sample(rng)));
+    const theta = await readPoints(where, "the prior's draws", draws, this.dimensions);
+    const stray = draws[support.logPrior(prior, theta).indexOf(-Infinity)];
     if (stray) {
       throw new Error(
         `${where}: the prior drew ${show(stray)}, where its own logProb is not finite or which ` +
           'lies outside its bounds. Make its sample, logProb and bounds agree.',
       );
     }
+    const particles = await target(toRows(support.unconstrain(support.dequantize(theta, rng))));
     if (particles.every((particle) => particle.logLikelihood === -Infinity)) {
       throw new Error(`${where}: the likelihood of x is zero at all ${chains} starting points.`);
     }

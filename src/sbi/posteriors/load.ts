@@ -1,9 +1,10 @@
 import {checkOptions} from '../../core/options';
 import '../../layers/factories';
 import {decode, type Saved} from '../encoding';
+import {centeringNetwork} from '../flows/centering';
 import {FlowDensity} from '../flows/density';
 import {preparationSchema, readDensity, SCALE} from '../flows/saved';
-import {fromMarginals, independent, type Marginal, type Prior} from '../priors';
+import {MarginalsPrior, readMarginals, type Marginal, type Prior} from '../priors';
 import {
   checkSaved,
   countTo,
@@ -16,19 +17,29 @@ import {
   record,
   satisfying,
 } from '../schema';
+import {Support} from '../support';
 import {ensemble} from './ensemble';
 import {countMonomials, GaussianLikelihood, type GaussianState} from './gaussian-likelihood';
 import {LikelihoodPosterior, type LikelihoodState} from './likelihood-posterior';
 import {NpePosterior, type NpeState} from './npe-posterior';
 import type {FeatureExtractor} from '../features/extractor';
-import type {DataReport, Posterior} from './posterior';
+import type {DataReport, Posterior, TrainedPosterior} from './posterior';
 
 export interface LoadOptions {
-  /** Replaces the prior of a likelihood's posterior. It is needed if that prior was your own. */
+  /** A prior of your own, which is code and was not saved. It replaces a likelihood's prior, and keeps
+   * the draws of `npe` within a support that is not a box. */
   prior?: Prior;
 }
 
 const KINDS = ['npe', 'nle', 'syntheticLikelihood', 'ensemble'];
+
+const DOMAIN = record({
+  low: list(finite),
+  high: list(finite),
+  scales: list(SCALE),
+  landmarks: floats((length) => length > 0),
+  reach: positive,
+});
 
 const COMMON = record({
   observer: record({
@@ -39,9 +50,14 @@ const COMMON = record({
         weightSpecs: list(record({})),
         weightData: satisfying((bytes: unknown) => bytes instanceof Uint8Array),
         scales: optional(list(SCALE)),
+        padding: optional(finite),
       }),
     ),
-    domain: record({low: list(finite), high: list(finite), scales: list(SCALE), reach: positive}),
+    domain: DOMAIN,
+    texture: optional(
+      record({shape: list(countTo(Infinity)), scales: list(SCALE), domain: DOMAIN}),
+    ),
+    observation: optional(list(finite)),
   }),
   training: record({ignoredFeatures: list(finite)}),
 });
@@ -58,7 +74,7 @@ function checkFeatures(where: string, saved: Saved, width: number): void {
 }
 
 function loadNpe(where: string, saved: Saved, {prior}: LoadOptions): NpePosterior {
-  if (prior !== undefined) {
+  if (prior !== undefined && !saved.ownPrior) {
     throw new Error(
       `${where}: the prior of an npe posterior is fixed by its training. Leave \`prior\` out.`,
     );
@@ -67,12 +83,28 @@ function loadNpe(where: string, saved: Saved, {prior}: LoadOptions): NpePosterio
   const {dimensions, contextWidth} = density.architecture;
   checkFeatures(where, saved, contextWidth);
   checkSaved(where, record({bounds: list(list(optional(finite), 2), dimensions)}), saved);
-  const {bounds, observer, training} = saved as Saved & NpeState;
-  return new NpePosterior({bounds, observer, density, training});
+  const state = saved as Saved & NpeState;
+  const {observer, centering, training, ownPrior, constrained} = state;
+  const {parameters, periods} = new Support(where, state, dimensions);
+  const weights = floats((length) => length === centeringNetwork(contextWidth, periods).end);
+  checkSaved(
+    where,
+    record({centering: optional(record({scales: list(SCALE, contextWidth), weights}))}),
+    saved,
+  );
+  const source = `the posterior has ${dimensions}`;
+  if (prior) Support.of(where, prior, {...parameters, dimensions, source});
+  const own = {observer, density, centering, training, ownPrior, constrained};
+  return new NpePosterior({...parameters, ...own}, prior);
 }
 
 function readGaussian(where: string, saved: Saved): GaussianState {
-  const outline = record({degree: countTo(5), scales: list(SCALE), contextScales: list(SCALE)});
+  const outline = record({
+    degree: countTo(5),
+    scales: list(SCALE),
+    contextScales: list(SCALE),
+    simulations: optional(countTo(Infinity)),
+  });
   checkSaved(where, record({likelihood: outline}), saved);
   const state = saved.likelihood as GaussianState;
   const parameters = state.contextScales.length;
@@ -91,11 +123,15 @@ function readPrior(where: string, saved: Saved): Prior {
       `${where}: the posterior had a prior of your own, which is code and was not saved. Give it as {prior}.`,
     );
   }
-  const marginal = record({kind: oneOf('uniform', 'logUniform', 'normal'), a: finite, b: finite});
+  const marginal = record({
+    kind: oneOf('uniform', 'integer', 'logUniform', 'normal'),
+    a: finite,
+    b: finite,
+  });
   checkSaved(where, record({prior: list(marginal)}), saved);
-  return independent(
-    (saved.prior as Marginal[]).map(({kind, a, b}) => fromMarginals(where, kind, a, b)),
-  );
+  const marginals = saved.prior as Marginal[];
+  for (const {kind, a, b} of marginals) readMarginals(where, kind, [a, b]);
+  return new MarginalsPrior(where, marginals);
 }
 
 function loadLikelihood(where: string, saved: Saved, {prior}: LoadOptions): LikelihoodPosterior {
@@ -107,7 +143,10 @@ function loadLikelihood(where: string, saved: Saved, {prior}: LoadOptions): Like
   const {scales, contextScales} = likelihood.state;
   const {observer, simulated, training} = saved as Saved & LikelihoodState<DataReport>;
   checkFeatures(where, saved, scales.length + training.ignoredFeatures.length);
-  const ends = list(finite, contextScales.length);
+  const periods = optional(list(optional(list(finite, 2))));
+  checkSaved(where, record({simulated: record({periods})}), saved);
+  const harmonics = 2 * (simulated.periods?.filter(Boolean).length ?? 0);
+  const ends = list(finite, contextScales.length - harmonics);
   checkSaved(where, record({simulated: record({low: ends, high: ends})}), saved);
   const state = {method, observer, simulated, training};
   return new LikelihoodPosterior(state, likelihood, prior ?? readPrior(where, saved));
@@ -117,9 +156,9 @@ function load(where: string, saved: Saved, options: LoadOptions): Posterior {
   if (saved.kind === 'ensemble') {
     checkSaved(where, record({members: list(record({kind: oneOf(...KINDS)}))}), saved);
     const members = saved.members as Saved[];
-    // A prior is for the likelihoods. Where there are none, an npe member refuses it.
-    const isMixed = members.some(({kind}) => kind !== 'npe');
-    const own = ({kind}: Saved) => (kind === 'npe' && isMixed ? {} : options);
+    // If no member can use a prior that was given, they all get it, and refuse it.
+    const takesPrior = ({kind, ownPrior}: Saved) => kind !== 'npe' || ownPrior;
+    const own = (member: Saved) => (takesPrior(member) || !members.some(takesPrior) ? options : {});
     return ensemble(members.map((member) => load(where, member, own(member))));
   }
   checkSaved(where, COMMON, saved);
@@ -139,7 +178,7 @@ export function readPosterior(
  * Rebuilds a posterior from what its `toJSON` returned, or from that as JSON text. It is of the class
  * that was saved, which the type parameter may name.
  */
-export function posteriorFromJSON<P extends Posterior = Posterior>(
+export function posteriorFromJSON<P extends Posterior = TrainedPosterior>(
   json: Saved | string,
   options: LoadOptions = {},
 ): P {

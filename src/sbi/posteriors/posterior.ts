@@ -1,8 +1,9 @@
 import type {Data} from '../../core/data';
 import type {Saved} from '../encoding';
-import type {SampleOptions} from '../sample-options';
+import type {ParameterInfo} from '../../core/parameters';
+import type {IidOptions, SampleOptions} from '../sample-options';
 import type {WarningOptions} from '../../core/warnings';
-import type {ObservationCheck} from '../features/domain';
+import type {ObservationCheck} from '../features/extractor';
 
 /** p(θ | x) for any x. It holds no tensors, so it needs no `dispose`. */
 export interface Posterior {
@@ -16,6 +17,16 @@ export interface Posterior {
   checkObservation(x: Data | number): Promise<ObservationCheck>;
   /** Plain data for `posteriorFromJSON`. `JSON.stringify(posterior)` calls it. */
   toJSON(): Saved;
+}
+
+/** What every posterior that the library makes or loads can do. */
+export interface TrainedPosterior extends Posterior {
+  /** The prior's names, bounds and flags, in the form that plots and chain files take. */
+  readonly parameters: ParameterInfo;
+  sample(x: Data | number, options?: SampleOptions & IidOptions): Promise<number[][]>;
+  logProb(thetas: Data, x: Data | number, options?: WarningOptions & IidOptions): Promise<number[]>;
+  /** The most probable θ, to about a hundredth of the posterior's width. */
+  mode(x: Data | number, options?: Omit<SampleOptions, 'count'> & IidOptions): Promise<number[]>;
 }
 
 /** What a posterior was trained on. */

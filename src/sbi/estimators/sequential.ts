@@ -1,0 +1,151 @@
+import type {Data} from '../../core/data';
+import {checkChoice, checkCount, checkOptions, refuse} from '../../core/options';
+import {Reporter} from '../../core/progress';
+import {Rng} from '../../core/random/rng';
+import {observationRows, readObserved, toNested, type SimulationData} from '../data/input';
+import {undoOnFailure} from '../features/embedding';
+import {readFlowOptions} from '../flows/options';
+import {NpePosterior} from '../posteriors/npe-posterior';
+import type {TrainedPosterior} from '../posteriors/posterior';
+import {readPrior, type Prior} from '../priors';
+import {checkRows, readCallOptions} from '../sample-options';
+import {Runner, type Simulator} from '../simulation/runner';
+import {
+  collect,
+  drawFromPrior,
+  SIMULATE_OPTIONS,
+  type SimulateOptions,
+} from '../simulation/simulate';
+import {openStore} from '../simulation/store';
+import {trainNle} from './nle';
+import {NPE_OPTIONS, trainNpe, type NpeOptions} from './npe';
+import {prepareData, readNetwork, readSimulations} from './training-data';
+import {sampleTruncatedPrior} from './truncation';
+
+export interface SequentialOptions extends NpeOptions, SimulateOptions {
+  /** The number of runs in all rounds together, failed ones included. */
+  count: number;
+  /** The number of rounds, which share the runs equally. Default 4, or fewer for a small `count`. */
+  rounds?: number;
+  /**
+   * What is fitted after the last round. The default is `'nle'`, unless x has over 16 values, a
+   * network is given or a run failed; then it is `'npe'`.
+   */
+  method?: 'npe' | 'nle';
+}
+
+const MIN_ROUND = 20;
+const USUAL_ROUNDS = 4;
+const MAX_LIKELIHOOD_SIZE = 16;
+
+/** Checks all that can be checked before the first costly run. */
+function readSettings(where: string, options: SequentialOptions, shape: number[]) {
+  checkOptions(where, options, [
+    ...new Set(['rounds', 'method', ...SIMULATE_OPTIONS, ...NPE_OPTIONS]),
+  ]);
+  const total = checkRows(where, 'count', options.count);
+  const usual = Math.max(1, Math.min(USUAL_ROUNDS, Math.floor(total / MIN_ROUND)));
+  const rounds = checkCount(where, 'rounds', options.rounds ?? usual);
+  if (total < MIN_ROUND * rounds) {
+    refuse(where, 'count', `at least ${MIN_ROUND} for each of the ${rounds} rounds`, total);
+  }
+  if (options.method !== undefined) {
+    checkChoice(where, 'method', options.method, options.embedding ? ['npe'] : ['npe', 'nle']);
+  }
+  readFlowOptions(where, options, total);
+  return {total, rounds, network: readNetwork(where, options, shape)};
+}
+
+async function fitNpe(
+  where: string,
+  prior: Prior,
+  data: SimulationData,
+  options: NpeOptions,
+  reporter: Reporter,
+) {
+  const given = await readSimulations(where, prior, data, reporter.warn);
+  return trainNpe(
+    where,
+    prior,
+    await prepareData(where, given, options, reporter),
+    options,
+    reporter,
+  );
+}
+
+/**
+ * Spends a budget of simulations on one observation. After each round a posterior is trained on all
+ * runs so far, and the next round draws from the prior restricted to where that posterior lies. Such
+ * truncated proposals need no correction to the loss (Deistler, Gonçalves and Macke 2022).
+ *
+ * The result is valid for `xObserved` alone, and warns at any other x.
+ *
+ * @example
+ * const posterior = await sequential(prior, simulator, observed, {count: 1000, seed: 1});
+ * await posterior.sample(observed);
+ */
+export async function sequential(
+  prior: Prior,
+  simulator: Simulator,
+  xObserved: Data | number,
+  options: SequentialOptions,
+): Promise<TrainedPosterior> {
+  const where = 'sequential';
+  const {names} = readPrior(where, prior);
+  const x = await readObserved(where, xObserved);
+  const {total, rounds, network} = readSettings(where, options, x.shape);
+  const {store, signal, onProgress, embedding} = options;
+  const reporter = new Reporter(where, options);
+  const runner = new Runner(where, simulator, {...options, total, names}, reporter);
+  const observation = Array.from(x.values);
+  const seed = await openStore(where, store, {
+    seed: options.seed,
+    count: total,
+    rounds,
+    observation,
+  });
+  const optionsFor = (round: number) => ({...options, seed: new Rng(seed, 'round', round).seed()});
+
+  // The last fit repeats whatever an earlier one would warn of.
+  const quiet = new Reporter(where, {signal, onProgress, onWarning() {}});
+  const propose = (round: number, count: number) =>
+    undoOnFailure(where, embedding, async (undo) => {
+      const state = await fitNpe(where, prior, collect(runner.runs), optionsFor(round), quiet);
+      // An embedding starts each round afresh, since it has seen the rows that will be held out.
+      undo();
+      const call = {...readCallOptions(where, {}, []), reporter: quiet};
+      const flow = await new NpePosterior(state, prior).condition(
+        call,
+        toNested(x.values, x.shape),
+      );
+      return sampleTruncatedPrior(prior, flow, count, new Rng(seed, 'proposal', round), quiet);
+    });
+
+  // The first run shows whether the observation has the simulator's shape.
+  await runner.run(1, (i) => drawFromPrior(prior, seed, i));
+  for (let round = 0; round < rounds; round++) {
+    if (runner.shape) observationRows(where, x, runner.shape, false);
+    const start = runner.runs.length;
+    const count = Math.round(((round + 1) * total) / rounds) - start;
+    if (round === 0) {
+      await runner.run(count, (i) => drawFromPrior(prior, seed, i));
+      continue;
+    }
+    // Stored proposals spare the training, and hold on a machine that rounds differently.
+    const stored = (await store?.get(`round ${round}`)) as number[][] | undefined;
+    const thetas = stored ?? (await propose(round, count));
+    if (!stored) await store?.set(`round ${round}`, thetas);
+    await runner.run(count, (i) => [thetas[i - start], new Rng(seed, where, i)]);
+  }
+  await runner.reportFailures();
+
+  const data = collect(runner.runs);
+  const suitsLikelihood = !network && !data.failed && observation.length <= MAX_LIKELIHOOD_SIZE;
+  if ((options.method ?? (suitsLikelihood ? 'nle' : 'npe')) === 'nle') {
+    return trainNle(where, prior, data, optionsFor(rounds), reporter, observation);
+  }
+  const state = await undoOnFailure(where, embedding, () =>
+    fitNpe(where, prior, data, optionsFor(rounds), reporter),
+  );
+  return new NpePosterior({...state, observer: {...state.observer, observation}}, prior);
+}
