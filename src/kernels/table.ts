@@ -41,6 +41,7 @@ export function addRoutes(): void {
   routeKernel(tf.MaxPool, 'wasm', inFront.maxPool);
   routeKernel(tf.MaxPoolGrad, 'wasm', inFront.maxPoolGradient);
   routeKernel(tf.LeakyRelu, 'wasm', inFront.leakyRelu);
+  routeKernel(tf.Concat, 'wasm', inFront.concat);
   routeKernel(tf.Identity, 'wasm', inFront.identity);
   routeKernel(tf.Cast, 'wasm', inFront.cast);
   routeGradient(tf.Relu, inFront.reluGradient);

@@ -59,6 +59,13 @@ onEachBackend(() => {
     expectClose(tf.grad(f)(x, dy), [slope, 2 * slope, 3, 4 * slope, 5]);
   });
 
+  test('tf.concat joins rows, and refuses rows that differ', async () => {
+    const parts = [2, 1, 3].map((rows) => normals([rows, 3, 2]));
+    const run = () => valueAndGradients((...xs) => tf.concat(xs), parts);
+    expectSame(run(), await onCpu(run));
+    expect(() => tf.concat([tf.ones([2, 3]), tf.ones([3, 2])])).toThrow(/shape/i);
+  });
+
   test('arithmetic broadcasts as on cpu', async () => {
     const shapes = [[], [5], [3, 1], [2, 1, 1], [2, 1, 5], [2, 3, 5], [4, 1, 3, 1], [1, 1]];
     const operands = shapes.flatMap((a) =>

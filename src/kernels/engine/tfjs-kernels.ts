@@ -1,7 +1,7 @@
 // Routes in front of the wasm backend's own kernels. Each returns undefined for what it leaves to them.
 import * as tf from '@tensorflow/tfjs-core';
 import {poolInfo, type ConvInfo, type Shape4D} from '../../tfjs/conv/geometry';
-import {alias, storedRank} from '../../tfjs/wasm/heap';
+import {alias, storedRank, viewsOf} from '../../tfjs/wasm/heap';
 import * as convs from './convolve';
 import * as products from './dense';
 import {broadcast, leak, sumMiddle, type Operation} from './elementwise';
@@ -83,6 +83,23 @@ export function identity({x}: Inputs): tf.Tensor | undefined {
 
 export const cast = ({x}: Inputs, {dtype}: tf.CastAttrs) =>
   x.dtype === dtype ? identity({x}) : undefined;
+
+/** Along the first axis, where tf.js's kernel copies everything three times. */
+export function concat(inputs: Inputs, {axis}: tf.ConcatAttrs) {
+  const parts = Object.values(inputs);
+  const rowShape = parts[0].shape.slice(1);
+  const fits = (t: tf.Tensor) => t.rank > 0 && tf.util.arraysEqual(t.shape.slice(1), rowShape);
+  if (axis !== 0 || !parts.every((part) => fits(part) && takes(part))) return undefined;
+  const rows = parts.reduce((count, {shape}) => count + shape[0], 0);
+  return compute([rows, ...rowShape], (y) => {
+    const [whole, ...views] = viewsOf([y, ...parts]);
+    let at = 0;
+    for (const view of views) {
+      whole.set(view, at);
+      at += view.length;
+    }
+  });
+}
 
 /** A sum or mean over a run of axes short of the last, which tf.js's kernels transpose for. */
 function reduce(x: tf.Tensor, {axis, keepDims}: tf.SumAttrs, mean: boolean) {
