@@ -38,7 +38,7 @@ const kernelCall =
 const SHAPES = {
   single: [[[8]], [[32, 64]], [[1024, 1024]]],
   pairs: [
-    [[8], [8]], [[32, 16], [16]], [[32, 64], [32, 64]], [[128, 64], [64]], [[4096, 3], [3]],
+    [[8], [8]], [[32, 16], [16]], [[32, 64], [32, 64]], [[256, 64], [64]], [[8192, 3], [3]],
     [[1024, 1024], [1024, 1024]], [[1024, 1024], [1024]], [[1024, 1024], [1024, 1]], [[1024, 1024], []],
   ],
   products: [
@@ -123,6 +123,7 @@ export const CASES: Case[] = [
   ),
   ...cases(tf.MaxPool3D, SHAPES.volumes, kernelCall(tf.MaxPool3D, POOL, 'x')),
   ...cases(tf.LeakyRelu, SHAPES.single, (x: tf.Tensor) => tf.leakyRelu(x)),
+  ...cases(tf.Concat, SHAPES.single, (x: tf.Tensor) => tf.concat([x, x])),
   ...cases(tf.Identity, SHAPES.single, tf.clone),
   ...cases(tf.Cast, SHAPES.single, (x: tf.Tensor) => tf.cast(x, 'float32')),
   ...cases(tf.Relu, SHAPES.single, (x: tf.Tensor) => tf.grad(tf.relu)(x, x), 'gradient'),

@@ -101,12 +101,12 @@ onEachBackend(() => {
 
   // Smaller inputs are left to tf.js's own kernels.
   test.each([
-    ['add', [[700, 13], [13]], tf.add],
+    ['add', [[1300, 13], [13]], tf.add],
     [
       'div',
       [
-        [90, 1, 13],
-        [90, 9, 13],
+        [150, 1, 13],
+        [150, 9, 13],
       ],
       (a, b) => tf.div(a, tf.exp(b)),
     ],
@@ -127,7 +127,7 @@ onEachBackend(() => {
       ],
       (x, w) => tf.conv2d(x, w, 1, 'same'),
     ],
-    ['leakyRelu', [[700, 13]], (x) => tf.leakyRelu(x, 0.3)],
+    ['leakyRelu', [[1300, 13]], (x) => tf.leakyRelu(x, 0.3)],
   ])('a large tf.%s computes as on cpu', async (_, shapes, f) => {
     const run = () => valueAndGradients(f, shapes.map(normals));
     expectSame(run(), await onCpu(run), {absolute: 1e-3, relative: 1e-4});

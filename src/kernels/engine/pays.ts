@@ -7,7 +7,7 @@ import {wasmThreads} from '../../tfjs/wasm/threads';
 import {isNative} from './launch';
 
 /** Below this many values, the call costs more than the work. */
-const MANY_VALUES = 8192;
+const MANY_VALUES = 2 ** 14;
 const MANY_MULTIPLY_ADDS = 2 ** 17;
 /** XNNPACK is slow on rows shorter than this, and the engine's wasm build on so few of them. */
 const SHORT = 16;
