@@ -11,7 +11,8 @@ const rows = [
   ['distributions'],
   ['layers'],
   ['training', 'prediction', 'convert'],
-  ['laplace', 'evaluation', 'inference'],
+  ['laplace', 'evaluation'],
+  ['inference'],
   ['sbi', 'plot'],
   ['node'],
 ];

@@ -13,7 +13,7 @@ if [ "${1:-}" = --git ]; then
 else
   npm pack --ignore-scripts --loglevel=error --pack-destination "$work" >/dev/null
   package=$(echo "$work"/*.tgz)
-  if tar -tzf "$package" | grep -vE '^package/(dist/[^/]+\.(m?js|d\.m?ts|txt)|package\.json|README\.md|CHANGELOG\.md|LICENSE)$'; then
+  if tar -tzf "$package" | grep -vE '^package/(dist/[^/]+\.(m?js|d\.m?ts|txt)|prebuilds/[^/]+/engine\.node|package\.json|README\.md|CHANGELOG\.md|LICENSE)$'; then
     echo 'The tarball holds these files, which users do not need.'
     exit 1
   fi
@@ -48,6 +48,11 @@ END
 new_app whole @tensorflow/tfjs @tensorflow/tfjs-backend-wasm
 cp ../readme.mjs app.mjs
 run_app 'tf.js' wasm
+if [ -n "${REQUIRE_ADDON:-}" ]; then
+  check="await node.useBackend('wasm'); const {engine, reason} = node.backendInfo(); if (engine !== 'native') throw new Error(reason);"
+  node --input-type=module -e "import * as node from 'tfjs-bayes/node'; $check"
+  node -e "const node = require('tfjs-bayes/node'); (async () => { $check })()"
+fi
 for entry in sbi inference plot node; do
   node --input-type=module -e "import 'tfjs-bayes/$entry'"
   node --no-experimental-require-module -e "require('tfjs-bayes/$entry')"
@@ -55,7 +60,7 @@ done
 
 if [ -d "$root/node_modules/@tensorflow/tfjs-node" ]; then
   cp -a "$root/node_modules/@tensorflow/tfjs-node" node_modules/@tensorflow/
-  cp ../readme.mjs app.mjs
+  sed "s/useFastestBackend()/useBackend('tensorflow')/; s/useFastestBackend/useBackend/" ../readme.mjs >app.mjs
   TF_CPP_MIN_LOG_LEVEL=2 run_app 'tfjs-node' tensorflow
 fi
 

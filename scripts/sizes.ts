@@ -9,20 +9,38 @@ const kilobytes = (code: string) => ({
   'gzipped, kB': Math.round(gzipSync(code).length / 1000),
 });
 
-const sizes = ['index', 'sbi', 'inference', 'plot', 'node'].map((entry) => {
+/** Half of what 0.1.0 took. */
+const MOST_KILOBYTES_FOR_ONE_LAYER = 111;
+
+function bundle(contents: string, platform: 'node' | 'browser'): string {
   // For a browser, bundling fails on any module of Node's.
-  const [{text}] = buildSync({
-    entryPoints: [`dist/${entry}.mjs`],
-    platform: entry === 'node' ? 'node' : 'browser',
+  return buildSync({
+    stdin: {contents, resolveDir: 'dist'},
+    platform,
     external: ['@tensorflow/*'],
     format: 'esm',
     bundle: true,
     minify: true,
     legalComments: 'none',
     write: false,
-  }).outputFiles;
+  }).outputFiles[0].text;
+}
+
+const sizes = ['index', 'sbi', 'inference', 'plot', 'node'].map((entry) => {
+  const text = bundle(`export * from './${entry}.mjs';`, entry === 'node' ? 'node' : 'browser');
   assert.equal(text.includes('www.w3.org/2000/svg'), entry === 'plot', `plotting code in ${entry}`);
   return [entry, kilobytes(text)];
 });
+const app =
+  "import {layers, predict} from './index.mjs'; console.log(layers.flipoutDense, predict);";
+const oneLayer = kilobytes(bundle(app, 'browser'));
 const scriptTag = kilobytes(readFileSync('dist/tfjs-bayes.min.js', 'utf8'));
-console.table({...Object.fromEntries(sizes), 'script tag': scriptTag});
+console.table({
+  'one layer and predict': oneLayer,
+  ...Object.fromEntries(sizes),
+  'script tag': scriptTag,
+});
+assert(
+  oneLayer['minified, kB'] <= MOST_KILOBYTES_FOR_ONE_LAYER,
+  'The smallest app has grown too large.',
+);

@@ -5,7 +5,6 @@ import {refuse, show} from '../core/options';
 import {readConsistently, writeFilesAtomically, type Files} from './atomic';
 import {explained} from './failure';
 import {
-  buildModel,
   checkPath,
   MODEL_FILE,
   modelFiles,
@@ -14,6 +13,7 @@ import {
   refuseOptions,
   WEIGHTS_FILE,
 } from './model-files';
+import {rebuild, type Savable} from './saved-kinds';
 import {STAGING_NAME} from './staging';
 
 const ENSEMBLE_FILE = 'ensemble.json';
@@ -23,12 +23,9 @@ const VERSION = 1;
  * Writes each model as `saveModel` does, into `member-0`, `member-1` and so on, and an
  * `ensemble.json` that lists them. The whole ensemble is saved, or none of it.
  */
+export async function saveEnsemble(models: readonly Savable[], directory: string): Promise<void>;
 export async function saveEnsemble(
-  models: readonly tfl.LayersModel[],
-  directory: string,
-): Promise<void>;
-export async function saveEnsemble(
-  models: readonly tfl.LayersModel[],
+  models: readonly Savable[],
   directory: string,
   options?: unknown,
 ): Promise<void> {
@@ -89,11 +86,10 @@ function readMembers(json: unknown): string[] {
 }
 
 /** Reads what `saveEnsemble` wrote, from its directory or its `ensemble.json`. */
-export async function loadEnsemble(directory: string): Promise<tfl.LayersModel[]>;
-export async function loadEnsemble(
+export async function loadEnsemble<T extends Savable = tfl.LayersModel>(
   directory: string,
-  options?: unknown,
-): Promise<tfl.LayersModel[]> {
+): Promise<T[]>;
+export async function loadEnsemble(directory: string, options?: unknown): Promise<Savable[]> {
   refuseOptions('loadEnsemble', options);
   checkPath('loadEnsemble', directory);
   const root = basename(directory) === ENSEMBLE_FILE ? dirname(directory) : directory;
@@ -107,10 +103,10 @@ export async function loadEnsemble(
         }));
       return Promise.all(readMembers(await readJson(list)).map(read));
     });
-    const models: tfl.LayersModel[] = [];
+    const models: Savable[] = [];
     try {
       for (const {name, artifacts} of members)
-        models.push(await explained(name, () => buildModel(artifacts)));
+        models.push(await explained(name, () => rebuild(artifacts)));
       return models;
     } catch (error) {
       for (const model of models) model.dispose();

@@ -5,3 +5,6 @@ export {loadEnsemble, saveEnsemble} from './ensemble-files';
 export {loadModel, saveModel} from './model-files';
 export {progressBar} from './progress-bar';
 export {loadPosterior, savePosterior} from './posterior-files';
+export type {ChainInput} from './chain-files';
+export {loadGetDist, saveGetDist, type GetDistChains} from './getdist';
+export {saveStanCsv} from './stan-csv';

@@ -1,13 +1,13 @@
 import {readFile, stat} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import * as tf from '@tensorflow/tfjs-core';
-import * as tfl from '@tensorflow/tfjs-layers';
+import type * as tfl from '@tensorflow/tfjs-layers';
 import {refuse} from '../core/options';
-import {freeOnFailure} from '../tfjs/free-on-failure';
 import {checkModel} from '../tfjs/model/check-model';
 import '../layers/factories';
 import {readConsistently, writeFilesAtomically, type Files} from './atomic';
 import {explained} from './failure';
+import {isWeightPosterior, rebuild, type Savable} from './saved-kinds';
 
 export const MODEL_FILE = 'model.json';
 export const WEIGHTS_FILE = 'weights.bin';
@@ -27,7 +27,8 @@ export function refuseOptions(where: string, options: unknown): void {
 }
 
 /** The contents of a model's files, by name. */
-export async function modelFiles(where: string, model: tfl.LayersModel): Promise<Files> {
+export async function modelFiles(where: string, saved: Savable): Promise<Files> {
+  const model = isWeightPosterior(saved) ? saved.model : saved;
   const weights = await Promise.all(
     checkModel(where, model)
       .getWeights()
@@ -37,10 +38,10 @@ export async function modelFiles(where: string, model: tfl.LayersModel): Promise
     throw new Error(`${where}: the model has weights that are not finite, so nothing was written.`);
   }
   let artifacts: tf.io.ModelArtifacts = {};
-  await model.save(
-    tf.io.withSaveHandler(async (saved) => {
-      artifacts = saved;
-      return {modelArtifactsInfo: tf.io.getModelArtifactsInfoForJSON(saved)};
+  await saved.save(
+    tf.io.withSaveHandler(async (given) => {
+      artifacts = given;
+      return {modelArtifactsInfo: tf.io.getModelArtifactsInfoForJSON(given)};
     }),
   );
   const {weightData, weightSpecs, ...description} = artifacts;
@@ -57,11 +58,11 @@ export async function modelFiles(where: string, model: tfl.LayersModel): Promise
 /**
  * Writes the standard `model.json` and `weights.bin` into `directory`, with or without tfjs-node. A
  * save is all or nothing: if it fails, is killed or overlaps another, the folder holds one whole model.
- * The optimizer is not saved.
+ * A posterior from `laplace` or `sampleWeights` is saved with its model. The optimizer is not saved.
  */
-export async function saveModel(model: tfl.LayersModel, directory: string): Promise<void>;
+export async function saveModel(model: Savable, directory: string): Promise<void>;
 export async function saveModel(
-  model: tfl.LayersModel,
+  model: Savable,
   directory: string,
   options?: unknown,
 ): Promise<void> {
@@ -119,16 +120,16 @@ export function readArtifacts(path: string): Promise<tf.io.ModelArtifacts> {
   });
 }
 
-export const buildModel = (artifacts: tf.io.ModelArtifacts): Promise<tfl.LayersModel> =>
-  freeOnFailure(() => tfl.loadLayersModel(tf.io.fromMemory(artifacts)));
-
-/** Reads a layers model that `saveModel` or tf.js wrote, from its directory or its JSON file. */
-export async function loadModel(directory: string): Promise<tfl.LayersModel>;
-export async function loadModel(directory: string, options?: unknown): Promise<tfl.LayersModel> {
+/**
+ * Reads a layers model that `saveModel` or tf.js wrote, from its directory or its JSON file. If a
+ * posterior was saved, it comes back as one: name its type, as in `loadModel<LaplacePosterior>`.
+ */
+export async function loadModel<T extends Savable = tfl.LayersModel>(directory: string): Promise<T>;
+export async function loadModel(directory: string, options?: unknown): Promise<Savable> {
   refuseOptions('loadModel', options);
   checkPath('loadModel', directory);
   return explained(`loadModel: cannot load ${directory}`, async () => {
     const path = (await stat(directory)).isFile() ? directory : join(directory, MODEL_FILE);
-    return buildModel(await readArtifacts(path));
+    return rebuild(await readArtifacts(path));
   });
 }

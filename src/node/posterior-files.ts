@@ -1,3 +1,4 @@
+import {existsSync} from 'node:fs';
 import {basename, join} from 'node:path';
 import {refuse} from '../core/options';
 import type {Saved} from '../sbi/encoding';
@@ -5,34 +6,67 @@ import {readPosterior, type LoadOptions} from '../sbi/posteriors/load';
 import type {Posterior} from '../sbi/posteriors/posterior';
 import {writeFilesAtomically} from './atomic';
 import {explained} from './failure';
-import {checkPath, readJson} from './model-files';
+import {
+  checkPath,
+  MODEL_FILE,
+  modelFiles,
+  readArtifacts,
+  readJson,
+  refuseOptions,
+} from './model-files';
+import {isWeightPosterior, posteriorIn, rebuild, type SavablePosterior} from './saved-kinds';
 
 const POSTERIOR_FILE = 'posterior.json';
 
 /**
  * Writes a posterior of `tfjs-bayes/sbi`, its networks included, to `posterior.json` in `directory`.
- * If it fails, an earlier copy stays whole.
+ * A posterior over a model's weights is written as `saveModel` writes it. A save is all or nothing.
  */
-export async function savePosterior(posterior: Posterior, directory: string): Promise<void> {
+export async function savePosterior(
+  posterior: Posterior | SavablePosterior,
+  directory: string,
+): Promise<void>;
+export async function savePosterior(
+  posterior: Posterior | SavablePosterior,
+  directory: string,
+  options?: unknown,
+): Promise<void> {
   const where = 'savePosterior';
+  refuseOptions(where, options);
   checkPath(where, directory);
-  if (typeof posterior?.checkObservation !== 'function') {
+  const isOverWeights = isWeightPosterior(posterior);
+  if (!isOverWeights && typeof posterior?.checkObservation !== 'function') {
     refuse(where, 'the posterior', 'what `await sbi.npe(...)` or its like returns', posterior);
   }
-  const files = {[POSTERIOR_FILE]: JSON.stringify(posterior)};
+  const files = isOverWeights
+    ? await modelFiles(where, posterior)
+    : {[POSTERIOR_FILE]: JSON.stringify(posterior)};
+  // An earlier posterior of the other kind would be found first.
+  const replaced = () => (isOverWeights ? [join(directory, POSTERIOR_FILE)] : []);
   await explained(`${where}: cannot write to ${directory}`, () =>
-    writeFilesAtomically(directory, files),
+    writeFilesAtomically(directory, files, replaced),
   );
 }
 
 /** Reads what `savePosterior` wrote, from its directory or its `posterior.json`. */
-export async function loadPosterior<P extends Posterior = Posterior>(
+export async function loadPosterior<P extends Posterior | SavablePosterior = Posterior>(
   directory: string,
   options: LoadOptions = {},
 ): Promise<P> {
   const where = 'loadPosterior';
   checkPath(where, directory);
+  const context = `${where}: cannot load ${directory}`;
   const path = basename(directory) === POSTERIOR_FILE ? directory : join(directory, POSTERIOR_FILE);
-  const json = await explained(`${where}: cannot load ${directory}`, () => readJson(path));
-  return readPosterior(`${where}: cannot load ${directory}`, json as Saved, options) as P;
+  const modelPath = join(directory, MODEL_FILE);
+  if (existsSync(path) || !existsSync(modelPath)) {
+    const json = await explained(context, () => readJson(path));
+    return readPosterior(context, json as Saved, options) as P;
+  }
+  refuseOptions(where, options);
+  return explained(context, async () => {
+    const artifacts = await readArtifacts(modelPath);
+    if (!posteriorIn(artifacts))
+      throw new Error('it holds a model with no posterior. Use loadModel.');
+    return (await rebuild(artifacts)) as P;
+  });
 }

@@ -48,7 +48,7 @@ export const flags = {
     help: 'fixes the maps, the weights and the noise',
   },
   backend: {
-    ...choice(['auto', 'tensorflow', 'wasm', 'cpu']),
+    ...choice(['auto', 'tensorflow', 'wasm', 'webgpu', 'cpu']),
     default: 'auto',
     help: 'auto takes the fastest installed',
   },
