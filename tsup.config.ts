@@ -5,6 +5,12 @@ import {buildScriptTag} from './scripts/script-tag';
 // d3 ships ES modules only, which the CommonJS build could not load everywhere, so it is bundled.
 const BUNDLED = [/^d3-/, 'internmap'];
 
+// The addon's loader needs __dirname. tsup's own shim would put Node's modules in a chunk that browsers load.
+const DIRNAME = `import {dirname as __folderOf} from 'node:path';
+import {fileURLToPath as __pathOf} from 'node:url';
+const __dirname = __folderOf(__pathOf(import.meta.url));
+`;
+
 export default defineConfig({
   entry: {
     index: 'src/index.ts',
@@ -17,10 +23,16 @@ export default defineConfig({
   // Entries share chunks, so that each layer class exists once.
   splitting: true,
   dts: {compilerOptions: {stripInternal: true}},
-  shims: true,
   clean: true,
   target: 'es2022',
   noExternal: BUNDLED,
   esbuildPlugins: [bundleStdlib],
+  plugins: [
+    {
+      name: 'dirname',
+      renderChunk: (code, {path}) =>
+        path.endsWith('node.mjs') ? {code: DIRNAME + code} : undefined,
+    },
+  ],
   onSuccess: buildScriptTag,
 });

@@ -14,11 +14,9 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        node: [20, latest]
+        node: [20, current]
+    # .ci/run installs Debian's packages. Ubuntu has Chromium only as a snap.
+    container: node:${{ matrix.node }}-bookworm
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
-        with:
-          node-version: ${{ matrix.node }}
-          cache: npm
       - run: bash .ci/run

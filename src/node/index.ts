@@ -8,3 +8,4 @@ export {loadPosterior, savePosterior} from './posterior-files';
 export type {ChainInput} from './chain-files';
 export {loadGetDist, saveGetDist, type GetDistChains} from './getdist';
 export {saveStanCsv} from './stan-csv';
+export {simulationStore} from './simulation-store';
