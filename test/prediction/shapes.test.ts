@@ -192,10 +192,22 @@ describe('the batches that fitDataset takes', () => {
 
   test.each([
     ["in batch 0, x has the unknown key 'mask'", () => [{xs: rows, mask: rows}]],
-    ["has the key 'extra'", ({inputs}) => ({[inputs[0].sourceLayer.name]: rows, extra: rows})],
     ['repeats without end', () => dataset().repeat()],
   ])('refuses: %s', async (message, make) => {
-    const model = randomLine(2, 1);
-    await expect(bayes.predict(model, make(model), exact)).rejects.toThrow(message);
+    await expect(bayes.predict(randomLine(2, 1), make(), exact)).rejects.toThrow(message);
+  });
+
+  test('a key that names no input is left out, with one warning', async () => {
+    const [model, onWarning] = [randomLine(2, 1), jest.fn()];
+    const keyed = rows.map((row) => ({[model.inputs[0].sourceLayer.name]: [row], id: ['a']}));
+    const {mean} = await bayes.predict(model, keyed.values(), {...exact, onWarning});
+    expect(mean).toEqual([[2], [4], [6]]);
+    expect(onWarning.mock.calls).toEqual([
+      [expect.stringContaining("the key 'id', which is unused")],
+    ]);
+  });
+
+  test('a call that needs all its rows at once says so', async () => {
+    await expect(bayes.sample(randomLine(2, 1), dataset())).rejects.toThrow('for each batch');
   });
 });

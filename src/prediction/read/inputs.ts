@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {isBatches, readBatches, type Batches, type Dataset} from '../../core/batches';
-import {inputPorts, readFeeds, type Feeds, type Rows} from '../../tfjs/model/feeds';
+import {describeUnusedKey, inputPorts, isKeyed, readFeeds} from '../../tfjs/model/feeds';
+import type {Feeds, Port, Rows} from '../../tfjs/model/feeds';
 import type {Request} from './request';
 
 type InputBatch = Feeds | {xs: Feeds; ys?: unknown; sampleWeight?: unknown};
@@ -21,21 +22,39 @@ export interface Inputs {
 
 const BATCH_KEYS = ['xs', 'ys', 'sampleWeight'];
 
-function readBatch({where, members}: Request, name: string, batch: unknown): Promise<Rows[]> {
-  const ports = inputPorts(members[0].model);
-  const isKeyed = ports.every((port) => port.name in Object(batch));
-  if (isKeyed || !('xs' in Object(batch))) return readFeeds(where, name, batch as Feeds, ports);
-  const {xs} = batch as {xs: Feeds};
+/** The inputs in a batch, which may be the `{xs, ys}` of training. */
+function feedsOf(where: string, name: string, batch: unknown, ports: Port[]): Feeds {
+  if (isKeyed(batch, ports) || !('xs' in Object(batch))) return batch as Feeds;
   const unknown = Object.keys(batch as object).find((key) => !BATCH_KEYS.includes(key));
-  if (unknown === undefined) return readFeeds(where, name, xs, ports);
+  if (unknown === undefined) return (batch as {xs: Feeds}).xs;
   throw new Error(
     `${where}: ${name} has the unknown key '${unknown}'. The keys are ${BATCH_KEYS.join(', ')}.`,
   );
 }
 
+/** Returns a function that reads one batch after another. It warns at most once. */
+function batchReader({where, members, reporter}: Request) {
+  const ports = inputPorts(members[0].model);
+  let warning: string | undefined;
+  return async (name: string, batch: unknown): Promise<Rows[]> => {
+    const feeds = feedsOf(where, name, batch, ports);
+    if (!warning) {
+      warning = describeUnusedKey(name, feeds, ports);
+      if (warning) reporter.warn(warning);
+    }
+    return readFeeds(where, name, feeds, ports);
+  };
+}
+
 /** Rows that are all in memory, as one batch. */
 export async function readInputRows(request: Request, x: unknown): Promise<Required<Inputs>> {
-  const xs = await readBatch(request, 'x', x);
+  if (!Array.isArray(x) && holdsBatches(x, 1)) {
+    throw new Error(
+      `${request.where}: x is a dataset or a stream of batches, but this call needs all its rows ` +
+        'in one tensor or array. Call it for each batch, with one seed.',
+    );
+  }
+  const xs = await batchReader(request)('x', x);
   return {batches: [xs], rows: xs[0].shape[0]};
 }
 
@@ -52,6 +71,6 @@ export async function readInputs(request: Request, data: PredictionData): Promis
   if ('size' in x && x.size === Infinity) {
     throw new Error(`${where}: the dataset repeats without end. Limit it with take().`);
   }
-  const read = async (batch: unknown, i: number) => readBatch(request, `in batch ${i}, x`, batch);
-  return {batches: readBatches(where, x, read)};
+  const read = batchReader(request);
+  return {batches: readBatches(where, x, (batch, i) => read(`in batch ${i}, x`, batch))};
 }

@@ -19,16 +19,24 @@ export function inputPorts(model: tfl.LayersModel): Port[] {
   return model.inputs.map(({sourceLayer, shape}) => ({name: sourceLayer.name, shape}));
 }
 
-export function asList(where: string, name: string, feeds: Feeds, ports: Port[]): Data[] {
+export function isKeyed(feeds: unknown, ports: Port[]): feeds is Record<string, Data> {
+  if (feeds instanceof tf.Tensor) return false;
+  return ports.every(({name}) => typeof Object(feeds)[name] === 'object');
+}
+
+/** A warning, if `feeds` has a key that names no port. tf.js accepts such keys, so they are no error. */
+export function describeUnusedKey(name: string, feeds: unknown, ports: Port[]): string | undefined {
+  if (!isKeyed(feeds, ports)) return undefined;
   const names = ports.map((port) => port.name);
-  const byName = names.map((key) => (feeds as Record<string, Data> | undefined)?.[key]);
-  if (!(feeds instanceof tf.Tensor) && byName.every((data) => typeof data === 'object')) {
-    const unknown = Object.keys(feeds).find((key) => !names.includes(key));
-    if (unknown === undefined) return byName as Data[];
-    throw new Error(
-      `${where}: ${name} has the key '${unknown}', but the model takes only ${names.join(', ')}.`,
-    );
-  }
+  const key = Object.keys(feeds).find((given) => !names.includes(given));
+  return (
+    key && `${name} has the key '${key}', which is unused. The model takes ${names.join(', ')}.`
+  );
+}
+
+function asList(where: string, name: string, feeds: Feeds, ports: Port[]): Data[] {
+  const names = ports.map((port) => port.name);
+  if (isKeyed(feeds, ports)) return names.map((key) => feeds[key]);
   const isList = Array.isArray(feeds) && feeds.length === ports.length;
   if (ports.length === 1)
     return [isList && feeds[0] instanceof tf.Tensor ? feeds[0] : feeds] as Data[];
