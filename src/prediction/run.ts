@@ -82,7 +82,8 @@ export async function runPrediction<Result>(
   const plans = keepTensors(() => plansOf(request));
   try {
     const isFixed = warnIfFixed(request, plans.value, reporter.warn);
-    const fixedRows = isFixed || atMean || request.draws === 1 ? undefined : new FixedRows(request);
+    const fixedRows =
+      isFixed || atMean || request.draws === 1 ? undefined : new FixedRows(request, plans.value);
     for await (const xs of inputs.batches) {
       results.push(await reduceBatch(plans.value, xs, fixedRows));
       rowsBefore += xs[0].shape[0];

@@ -50,7 +50,8 @@ test.each([
   ['a rate of 0', () => chain(layers.mcDropout({rate: 0}), plain()), [1], 'no source'],
   ['the mean of the inputs', standardized, [1, 0.1, 2, 0.1], 'reaches row 1 or 1 more:'],
   ['a later batch', standardized, [[1, 2], [0.1]].values(), 'reaches row 2:'],
-  ['identical members', () => [plain(), plain()], [1], 'reaches row 0:'],
+  ['identical members', () => [plain(), plain()], [1], "an ensemble's members differ"],
+  ['an input of 0', standardized, [0.1], 'randomBias: true'],
   ['a closed form', () => closedFormLine(1, 1, 1), [3, 0], 'reaches row 1:'],
   ['a drawn posterior', () => drawnLine(1, 1, {noiseStd: 1}), [3, 0], 'reaches row 1:'],
 ])('warns of %s', async (_, make, x, message) => {

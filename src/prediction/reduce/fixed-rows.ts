@@ -25,8 +25,15 @@ export class FixedRows {
   private count = 0;
   private first = 0;
   private readonly givesProbabilities: boolean;
+  private readonly hasRandomLayers: boolean;
 
-  constructor(private readonly request: Request) {
+  constructor(
+    private readonly request: Request,
+    plans: Plan[],
+  ) {
+    this.hasRandomLayers = request.members.some(
+      ({posterior}, i) => !posterior && plans[i].isRandom,
+    );
     const [{model, output}] = request.members;
     this.givesProbabilities = /^(softmax|sigmoid)$/.test(outputActivation(model, output) ?? '');
   }
@@ -73,11 +80,13 @@ export class FixedRows {
   warn(): void {
     const {count, first} = this;
     if (count === 0) return;
+    const advice = this.hasRandomLayers
+      ? 'Noise on a kernel does nothing to an input of 0, which is what standardize makes of the ' +
+        'mean. Give the variational layers randomBias: true, or the head an estimator.'
+      : "Check that the layers have biases, and that an ensemble's members differ.";
     this.request.reporter.warn(
       `no epistemic uncertainty reaches row ${first}${count > 1 ? ` or ${count - 1} more` : ''}: ` +
-        'all draws agree there, whether or not training data lie near. Noise on a kernel does ' +
-        'nothing to an input of 0, which is what standardize makes of the mean. Give the ' +
-        'variational layers randomBias: true, or the head an estimator.',
+        `all draws agree there to float32's precision, whether or not training data lie near. ${advice}`,
     );
   }
 }
