@@ -9,7 +9,7 @@ import type {Plan} from './plan/plan';
 import {checkAlike, outputShape} from './read/members';
 import {readRequest, type Request, type SampleOptions} from './read/request';
 import {warnIfFixed} from './reduce/fixed-rows';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface DrawFunctionsOptions
   extends Pick<SampleOptions, 'samples' | 'seed' | 'output'>, WarningOptions {}
@@ -82,7 +82,10 @@ function readTensors({members: [{model}]}: Request, x: tf.Tensor | tf.Tensor[]):
  * const outputs = functions.apply(tf.tensor([[0.5, 2]])); // [100, 1, outputs]
  * functions.dispose();
  */
-export function drawFunctions(models: Models, options: DrawFunctionsOptions = {}): DrawnFunctions {
+export function drawFunctions(
+  models: ModelsOrPosteriors,
+  options: DrawFunctionsOptions = {},
+): DrawnFunctions {
   checkOptions(WHERE, options, ['samples', 'seed', 'output', 'onWarning']);
   const request = readRequest(WHERE, models, options);
   checkAlike(WHERE, request.members, outputShape);

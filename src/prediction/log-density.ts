@@ -12,7 +12,7 @@ import {readRegression, type NoiseOption} from './read/noise';
 import type {Request, SampleOptions} from './read/request';
 import {forEachItem, headFor, type Reducer} from './reduce/reducer';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface LogDensityOptions extends SampleOptions, NoiseOption {}
 
@@ -75,7 +75,7 @@ function sumDensities({samples, draws}: Request, targets: Table): Reducer<number
  * Eq. 6), not of the Gaussian with its moments. It is the joint density of all of a row's targets.
  */
 export async function logPredictiveDensity(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: Feeds,
   y: Data,
   options: LogDensityOptions = {},

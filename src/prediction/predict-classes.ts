@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {entropy, softmax} from '../core/math/special';
+import {sumOf} from '../core/math/statistics';
 import {nest, nestedBytes, type Stated} from '../core/nested';
 import {checkChoice, checkFlag, refuse, show} from '../core/options';
 import {outputActivation} from '../tfjs/model/graph';
@@ -8,7 +9,7 @@ import {outputShape, targetShape} from './read/members';
 import {readRequest, type MethodOption, type Request, type SampleOptions} from './read/request';
 import {forEachItem, joinBatches, type Reducer} from './reduce/reducer';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface PredictClassesOptions extends SampleOptions, MethodOption {
   /** What the model outputs. Default `'probabilities'`, from a softmax or sigmoids. */
@@ -41,6 +42,11 @@ export interface MultiLabelPrediction<Values = number[][]> extends Omit<
   multiLabel: true;
 }
 
+type Averages = ClassPrediction<unknown[]>;
+type ClassReducer = Reducer<Averages>;
+/** The averages of a batch, and for sigmoids that sum to 1 their averages as exclusive classes. */
+type Readings = [Averages, Averages?];
+
 const WHERE = 'predictClasses';
 /** Loose enough for half precision. */
 const SUM_TOLERANCE = 1e-2;
@@ -54,10 +60,13 @@ function fromLogits(output: Float64Array): number[] {
   return softmax(output.length === 1 ? [0, output[0]] : output);
 }
 
+const sumsToOne = (values: Float64Array | number[]) =>
+  Math.abs(sumOf([...values], Number) - 1) <= SUM_TOLERANCE;
+
 function fromProbabilities(output: Float64Array, row: number): number[] {
   const values = output.length === 1 ? [1 - output[0] || SATURATED_REST, output[0]] : [...output];
-  const total = values.reduce((sum, p) => sum + p);
-  if (Math.abs(total - 1) <= SUM_TOLERANCE && values.every((p) => p >= 0)) {
+  if (sumsToOne(values) && values.every((p) => p >= 0)) {
+    const total = sumOf(values, Number);
     return values.map((p) => p / total);
   }
   const shown = show(Array.from(output, (value) => Number(value.toPrecision(3))));
@@ -84,12 +93,14 @@ function readKind({members}: Request, options: PredictClassesOptions & {multiLab
   if (areLogits && last) {
     refuse(WHERE, 'outputs', `'probabilities' for a model that ends in a ${last}`, outputs);
   }
-  const units = targetShape(members[0], outputShape(members[0])).at(-1);
-  const {multiLabel = last === 'sigmoid' && units !== 1} = options;
-  if (checkFlag(WHERE, 'multiLabel', multiLabel) && last === 'softmax') {
+  const shape = targetShape(members[0], outputShape(members[0]));
+  const hasSoftmax = activations.includes('softmax');
+  const {multiLabel = last === 'sigmoid' && !hasSoftmax && shape.at(-1) !== 1} = options;
+  if (checkFlag(WHERE, 'multiLabel', multiLabel) && hasSoftmax) {
     refuse(WHERE, 'multiLabel', 'false for a model that ends in a softmax', multiLabel);
   }
-  return {read: areLogits ? fromLogits : fromProbabilities, multiLabel};
+  const mayBeExclusive = multiLabel && options.multiLabel === undefined && shape.length === 2;
+  return {read: areLogits ? fromLogits : fromProbabilities, multiLabel, mayBeExclusive};
 }
 
 /** The shapes of the entropies and of the probabilities, for outputs of `shape`. */
@@ -103,7 +114,7 @@ function averageClasses(
   {read, multiLabel}: ReturnType<typeof readKind>,
   shape: number[],
   rowsBefore: number,
-): Reducer<ClassPrediction<unknown[]>> {
+): ClassReducer {
   const [entropyShape, probabilityShape] = resultShapes(shape, multiLabel);
   const items = tf.util.sizeFromShape(entropyShape);
   // Each independent label is a choice between two classes.
@@ -137,11 +148,27 @@ function averageClasses(
 }
 
 /**
+ * Averages a row of sigmoids as independent labels, and also as exclusive classes for as long as they
+ * sum to 1, as those that were trained on one-hot rows may.
+ */
+function averageBothWays(labels: ClassReducer, classes: ClassReducer): Reducer<Readings> {
+  let areExclusive = true;
+  return {
+    add(outputs) {
+      labels.add(outputs);
+      if (areExclusive) forEachItem(outputs, (values) => (areExclusive &&= sumsToOne(values)));
+      if (areExclusive) classes.add(outputs);
+    },
+    finish: async () => [await labels.finish(), areExclusive ? await classes.finish() : undefined],
+  };
+}
+
+/**
  * The probability and the entropies of each of K independent labels. A model that ends in several
- * sigmoids gets this result without the option too.
+ * sigmoids gets this result without the option too, unless they sum to 1 in every row and draw.
  */
 export function predictClasses<Values = number[][]>(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options: PredictClassesOptions & {multiLabel: true},
 ): Promise<MultiLabelPrediction<Stated<Values>>>;
@@ -155,17 +182,17 @@ export function predictClasses<Values = number[][]>(
  * const {probabilities, mutualInformation} = await bayes.predictClasses(model, x, {seed: 1});
  */
 export function predictClasses<Entropies = number[]>(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options?: PredictClassesOptions & {multiLabel?: false},
 ): Promise<ClassPrediction<Stated<Entropies>>>;
 export function predictClasses(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options?: PredictClassesOptions,
 ): Promise<ClassPrediction>;
 export async function predictClasses(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options: PredictClassesOptions & {multiLabel?: boolean} = {},
 ): Promise<ClassPrediction<unknown> | MultiLabelPrediction<unknown>> {
@@ -176,7 +203,24 @@ export async function predictClasses(
       const [entropies, probabilities] = resultShapes(shape, kind.multiLabel);
       return 3 * nestedBytes(entropies) + nestedBytes(probabilities);
     },
-    start: (shape, rowsBefore) => averageClasses(request, kind, shape, rowsBefore),
+    start(shape, rowsBefore): Reducer<Readings> {
+      const average = (multiLabel: boolean) =>
+        averageClasses(request, {...kind, multiLabel}, shape, rowsBefore);
+      if (kind.mayBeExclusive) return averageBothWays(average(true), average(false));
+      const {add, finish} = average(kind.multiLabel);
+      return {add, finish: async () => [await finish()]};
+    },
   });
-  return {...joinBatches(batches), ...(kind.multiLabel && {multiLabel: true})};
+  const exclusive = batches.flatMap(([, classes]) => classes ?? []);
+  if (exclusive.length < batches.length) {
+    const averages = joinBatches(batches.map(([first]) => first));
+    return {...averages, ...(kind.multiLabel && {multiLabel: true})};
+  }
+  request.reporter.warn(
+    "the model's sigmoids sum to 1 on these rows, so they were taken as exclusive classes. On " +
+      'other rows they may be taken as independent labels. Pass multiLabel: true or false to say ' +
+      'which they are.',
+  );
+  await request.reporter.pause();
+  return joinBatches(exclusive);
 }

@@ -5,7 +5,7 @@ import {readRegression} from './read/noise';
 import {momentsReducer, type RunningMoments} from './reduce/moments';
 import {joinBatches} from './reduce/reducer';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 /**
  * The predictive moments of each target alone. Every field has the shape of the targets.
@@ -44,7 +44,7 @@ function toElements({
  * const {mean, std} = await bayes.predictElements<number[][][][]>(unet, images, {seed: 1});
  */
 export async function predictElements<Targets = number[][]>(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options: PredictOptions = {},
 ): Promise<ElementPrediction<Stated<Targets>>> {

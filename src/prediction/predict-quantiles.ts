@@ -15,7 +15,7 @@ import {Components} from './reduce/components';
 import type {Reducer} from './reduce/reducer';
 import {readStretch, stretcher, type ScaleCalibration} from './reduce/stretch';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface PredictQuantilesOptions extends PredictOptions {
   /**
@@ -105,7 +105,7 @@ function findQuantiles<Targets>(
  * const [low, median, high] = quantiles[row][target];
  */
 export async function predictQuantiles<Targets = number[][]>(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   levels: readonly number[],
   options: PredictQuantilesOptions = {},

@@ -9,7 +9,7 @@ import type {MethodOption, SampleOptions} from './read/request';
 import {momentsReducer} from './reduce/moments';
 import {joinBatches} from './reduce/reducer';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface PredictOptions extends SampleOptions, MethodOption, NoiseOption {}
 
@@ -37,7 +37,7 @@ function checkRowShape(shape: Shape): void {
  * const {mean, std, epistemicStd} = await bayes.predict(model, x, {samples: 200, seed: 1});
  */
 export async function predict(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: PredictionData,
   options: PredictOptions = {},
 ): Promise<Prediction> {

@@ -13,4 +13,10 @@ export type {PredictionData} from './read/inputs';
 export type {SampleOptions} from './read/request';
 export {sample} from './sample';
 export {samplePredictive, type SamplePredictiveOptions} from './sample-predictive';
-export type {ModelFunction, Models, PosteriorMoments, WeightPosterior} from './weight-posterior';
+export type {
+  ModelFunction,
+  Models,
+  ModelsOrPosteriors,
+  PosteriorMoments,
+  WeightPosterior,
+} from './weight-posterior';

@@ -10,7 +10,7 @@ import {forEachItem, headFor, type Reducer} from './reduce/reducer';
 import {readStretch, stretcher} from './reduce/stretch';
 import {runPrediction} from './run';
 import {checkSize} from './sample';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 export interface SamplePredictiveOptions extends SampleOptions, NoiseOption {
   /** From `fitCalibration`. The draws are spread about the predictive mean by √scale. */
@@ -53,17 +53,17 @@ function drawTargets(request: Request, shape: number[], factor: number): Reducer
  * @typeParam Targets is the type of one draw, for targets with more axes than [N][D].
  */
 export function samplePredictive<Targets = number[][]>(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: Feeds,
   options?: SamplePredictiveOptions,
 ): Promise<Stated<Targets>[]>;
 export function samplePredictive(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: Feeds,
   options?: SamplePredictiveOptions,
 ): Promise<number[][][]>;
 export async function samplePredictive(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: Feeds,
   options: SamplePredictiveOptions = {},
 ): Promise<unknown[]> {

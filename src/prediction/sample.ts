@@ -6,7 +6,7 @@ import {checkAlike, outputShape} from './read/members';
 import {readRequest, type SampleOptions} from './read/request';
 import type {Reducer} from './reduce/reducer';
 import {runPrediction} from './run';
-import type {Models} from './weight-posterior';
+import type {ModelsOrPosteriors} from './weight-posterior';
 
 /** A gigabyte of float32. */
 const MAX_VALUES = 2 ** 28;
@@ -42,7 +42,7 @@ function collect(draws: number, rows: number): Reducer<Rows> {
  * draws come member by member.
  */
 export async function sample(
-  models: Models,
+  models: ModelsOrPosteriors,
   x: Feeds,
   options: SampleOptions = {},
 ): Promise<tf.Tensor> {

@@ -48,6 +48,9 @@ export interface WeightPosterior {
   moments?(inputs: tf.Tensor[]): Promise<PosteriorMoments>;
 }
 
+/** One model, or a deep ensemble whose members count equally. */
+export type Models = ModelsOrPosteriors;
+
 /** A model with random layers, a posterior, or a list of either whose members count equally. */
-export type Models =
+export type ModelsOrPosteriors =
   tfl.LayersModel | WeightPosterior | readonly (tfl.LayersModel | WeightPosterior)[];

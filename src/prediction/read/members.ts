@@ -5,7 +5,7 @@ import type {Head} from '../../distributions/head';
 import {headLayersOf} from '../../layers/heads/find';
 import type {Shape} from '../../tfjs/layer-parts';
 import {checkModel} from '../../tfjs/model/check-model';
-import type {Models, WeightPosterior} from '../weight-posterior';
+import type {ModelsOrPosteriors, WeightPosterior} from '../weight-posterior';
 
 /** One member of a mixture, and the output of it that is predicted. */
 export interface Member {
@@ -64,7 +64,11 @@ export function checkAlike(where: string, members: Member[], shapeOf: (member: M
   }
 }
 
-export function readMembers(where: string, models: Models, output?: string | number): Member[] {
+export function readMembers(
+  where: string,
+  models: ModelsOrPosteriors,
+  output?: string | number,
+): Member[] {
   const members = [models].flat().map((source) => readMember(where, source, output));
   if (members.length === 0) refuse(where, 'the ensemble', 'one model or more', models);
   checkAlike(where, members, (member) => targetShape(member, outputShape(member)));

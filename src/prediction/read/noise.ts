@@ -1,7 +1,7 @@
 import {checkNonNegative, refuse} from '../../core/options';
 import type {Head} from '../../distributions/head';
 import {fixedNoise} from '../../distributions/normal';
-import type {Models} from '../weight-posterior';
+import type {ModelsOrPosteriors} from '../weight-posterior';
 import type {Member} from './members';
 import {readRequest, type Request, type SampleOptions} from './request';
 
@@ -32,7 +32,7 @@ function withNoise(where: string, member: Member, {noiseStd: given}: NoiseOption
 /** `readRequest` for a call that needs the distribution of the targets, noise included. */
 export function readRegression(
   where: string,
-  models: Models,
+  models: ModelsOrPosteriors,
   options: SampleOptions & NoiseOption,
   more: string[] = [],
 ): Request {

@@ -2,7 +2,7 @@ import {checkChoice, checkCount, checkOptions, refuse} from '../../core/options'
 import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {resolveSeed} from '../../core/random/seed';
 import {checkPrecision} from '../../tfjs/precision';
-import type {Models} from '../weight-posterior';
+import type {ModelsOrPosteriors} from '../weight-posterior';
 import {readMembers, type Member} from './members';
 
 export interface SampleOptions extends Controls {
@@ -45,7 +45,7 @@ const MAX_SAMPLES = 1e6;
 /** @param more names the caller's own options. */
 export function readRequest(
   where: string,
-  models: Models,
+  models: ModelsOrPosteriors,
   options: SampleOptions & MethodOption,
   more: string[] = [],
 ): Request {
