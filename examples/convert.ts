@@ -35,7 +35,11 @@ async function main(): Promise<void> {
   const model = await trainOrdinary(train.x, train.y);
 
   // Before any training, the copy's mean weights compute what the original does.
-  const copy = await bayes.toBayesian(model, {method: 'flipout', prior: 'pretrained'});
+  const copy = await bayes.toBayesian(model, {
+    method: 'flipout',
+    prior: 'pretrained',
+    randomBias: true,
+  });
   const plain = {method: 'meanWeights', noiseStd: 0} as const;
   const before = await bayes.predict(model, validation.x, plain);
   const after = await bayes.predict(copy, validation.x, plain);

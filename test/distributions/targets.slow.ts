@@ -21,18 +21,21 @@ async function trained(head, draw) {
   const model = tf.sequential({
     layers: [
       bayes.layers.standardize({inputShape: [1]}),
-      bayes.layers.flipoutDense({units: 32, activation: 'tanh', randomBias: true, seed: 1}),
+      tf.layers.dense({
+        units: 32,
+        activation: 'relu',
+        kernelInitializer: tf.initializers.glorotNormal({seed: 1}),
+      }),
       head,
     ],
   });
   model.compile({optimizer: tf.train.adam(), loss: bayes.losses.nll(model)});
-  const callbacks = bayes.callbacks.learningRateSchedule((step) => 0.03 * (1 - step / 1200));
-  await bayes.fit(model, train.x, train.y, {epochs: 60, batchSize: 100, callbacks, seed: 1});
-  const options = {samples: 20, seed: 1};
+  const callbacks = bayes.callbacks.learningRateSchedule((step) => 0.03 * (1 - step / 800));
+  await bayes.fit(model, train.x, train.y, {epochs: 40, batchSize: 100, callbacks, seed: 1});
+  // The weights are fixed, so that what is measured is the head's fit.
+  const options = {samples: 1, onWarning: () => {}};
   const quantiles = async (levels) =>
-    (await bayes.predictQuantiles(model, test.x.slice(0, 1500), levels, options)).map(
-      ([row]) => row,
-    );
+    (await bayes.predictQuantiles(model, test.x, levels, options)).map(([row]) => row);
   /** By how much the log-likelihood falls short of the generating model's. */
   const shortfall = async (logProb) =>
     average(test.x.map((x, n) => logProb(x, test.y[n]))) -
