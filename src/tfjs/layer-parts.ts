@@ -1,5 +1,5 @@
 // tf.js does not export the functions that turn a name or a config into an activation, initializer,
-// regularizer or constraint. A stock dense layer calls them all, so one is made to do it.
+// regularizer or constraint. Its dense layer calls them all, so one is made to do it.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {refuse} from '../core/options';
@@ -9,7 +9,7 @@ export type Shape = (number | null)[];
 export type Constructor = new (...args: never) => unknown;
 export type Config = tf.serialization.ConfigDict;
 export type LayerArgs = NonNullable<ConstructorParameters<typeof tfl.layers.Layer>[0]>;
-export type StockDenseArgs = Parameters<typeof tfl.layers.dense>[0];
+export type DenseLayerArgs = Parameters<typeof tfl.layers.dense>[0];
 
 export type Initializer = ReturnType<typeof tfl.initializers.zeros>;
 export type Regularizer = ReturnType<typeof tfl.regularizers.l2>;

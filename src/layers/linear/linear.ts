@@ -8,7 +8,7 @@ import {
   type Activation,
   type Config,
   type Shape,
-  type StockDenseArgs,
+  type DenseLayerArgs,
 } from '../../tfjs/layer-parts';
 import {BayesLayer, type Draw, type SeededArgs, type Streams} from '../base';
 import {RandomWeight, type KernelLaw} from '../weights/random-weight';
@@ -16,7 +16,7 @@ import {WeightSpec} from '../weights/weight-spec';
 import {followOverrides} from './overrides';
 
 /** The options of tf.js's dense and convolution layers. Those on the kernel act on its mean. */
-export type LinearArgs = SeededArgs & Omit<StockDenseArgs, 'units' | 'inputDim'>;
+export type LinearArgs = SeededArgs & Omit<DenseLayerArgs, 'units' | 'inputDim'>;
 
 /** How a kernel acts on the input, whatever noise the kernel carries. */
 export interface LinearMap {

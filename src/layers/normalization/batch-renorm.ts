@@ -13,11 +13,11 @@ import {limitsAt, readSchedule, type RenormSchedule} from './renorm-schedule';
 import type {Config, Shape} from '../../tfjs/layer-parts';
 import {WeightSpec} from '../weights/weight-spec';
 
-type StockArgs = NonNullable<Parameters<typeof tfl.layers.batchNormalization>[0]>;
+type BatchNormArgs = NonNullable<Parameters<typeof tfl.layers.batchNormalization>[0]>;
 
 /** The options of `tf.layers.batchNormalization`, and the limits of the correction. */
 export interface BatchRenormArgs extends Omit<
-  StockArgs,
+  BatchNormArgs,
   'movingMeanInitializer' | 'movingVarianceInitializer'
 > {
   /** r stays in [1 / rMax, rMax]. Default 3. */

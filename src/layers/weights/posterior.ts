@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {checkFlag} from '../../core/options';
 import {stdFromRho} from '../../kernels';
-import type {Config, StockDenseArgs} from '../../tfjs/layer-parts';
+import type {Config, DenseLayerArgs} from '../../tfjs/layer-parts';
 import type {WeightMaker} from '../base';
 import {KlTerm, type KlArgs} from '../kl';
 import {readPrior, rhoFromStd, type WeightPrior} from './prior';
@@ -13,9 +13,9 @@ export interface PosteriorArgs extends KlArgs {
   /** Default N(0, 1). */
   prior?: WeightPrior;
   /** Starts ρ, where σ = softplus(ρ). Default −4, so that σ starts at 0.018. */
-  rhoInitializer?: StockDenseArgs['kernelInitializer'];
+  rhoInitializer?: DenseLayerArgs['kernelInitializer'];
   /** `bayes.regularizers.sum` narrows the posterior; L2 widens it, since ρ is negative. */
-  rhoRegularizer?: StockDenseArgs['kernelRegularizer'];
+  rhoRegularizer?: DenseLayerArgs['kernelRegularizer'];
   /**
    * Gives the bias a posterior too, so that an input of zeros is uncertain. Default false in dense
    * and convolution layers, and true in heads and `variational`.

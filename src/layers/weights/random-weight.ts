@@ -35,12 +35,18 @@ export abstract class RandomWeight {
   /** One draw, or with an array of streams one for each of them, along a new first axis. */
   draw(streams: Rng | Rng[], {center, spread} = this.law()): tf.Tensor {
     const {size, shape} = spread;
-    const list = [streams].flat();
-    const noise = noiseOfEach(list, size, (rng) => this.noise(size, rng));
+    if (!Array.isArray(streams)) {
+      const deviation = tf.mul(spread, tf.tensor(this.noise(size, streams), shape));
+      return center ? tf.add(center, deviation) : deviation;
+    }
+    const noise = noiseOfEach(streams, size, (rng) => this.noise(size, rng));
     // Flat, since some backends cannot broadcast at the rank of stacked convolution kernels.
-    const deviation = tf.mul(tf.tensor2d(noise, [list.length, size]), tf.reshape(spread, [size]));
-    const values = center ? tf.add(deviation, tf.reshape(center, [size])) : deviation;
-    return tf.reshape(values, Array.isArray(streams) ? [list.length, ...shape] : shape);
+    const deviations = tf.mul(
+      tf.tensor2d(noise, [streams.length, size]),
+      tf.reshape(spread, [size]),
+    );
+    const values = center ? tf.add(deviations, tf.reshape(center, [size])) : deviations;
+    return tf.reshape(values, [streams.length, ...shape]);
   }
 }
 
