@@ -5,13 +5,7 @@ import {BayesLayer, type Draw} from './base';
 
 export type {Draw, Streams} from './base';
 
-/** A layer whose `stochastic` is true. */
-export abstract class StochasticLayer extends BayesLayer {
-  override readonly stochastic = true;
-  static override [Symbol.hasInstance](layer: Layer): boolean {
-    return isStochastic(layer);
-  }
-}
+export type StochasticLayer = BayesLayer & {readonly stochastic: true};
 
 /** Whether `layer` itself draws noise. */
 export function isStochastic(layer: Layer): layer is StochasticLayer {

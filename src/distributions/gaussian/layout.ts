@@ -22,22 +22,3 @@ export function dimensionsOf(width: number): number | undefined {
 export function lowerIndex(i: number, j: number): number {
   return triangleSize(i) + j;
 }
-
-/** A Gaussian on the host. Row i of `factor` holds L[i][0] … L[i][i]. */
-export interface Gaussian {
-  mean: number[];
-  factor: number[][];
-}
-
-export function zeroGaussian(dimensions: number): Gaussian {
-  const zeros = (length: number) => new Array<number>(length).fill(0);
-  return {mean: zeros(dimensions), factor: zeros(dimensions).map((_, i) => zeros(i + 1))};
-}
-
-/** Reads the row that starts at `offset` into `gaussian`. */
-export function unpack(values: Float32Array, offset: number, {mean, factor}: Gaussian): void {
-  for (let i = 0; i < mean.length; i++) mean[i] = values[offset++];
-  for (let i = 0; i < mean.length; i++) {
-    for (let j = 0; j <= i; j++) factor[i][j] = values[offset++];
-  }
-}

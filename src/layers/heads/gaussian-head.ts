@@ -6,12 +6,6 @@ import type {Head} from '../../distributions/head';
 import type {Config} from '../../tfjs/layer-parts';
 import {DenseHead, positive, type HeadArgs, type TargetStatistics} from './dense-head';
 
-import {headLayersOf} from './find';
-
-export const headsOf = headLayersOf as (
-  ...args: Parameters<typeof headLayersOf>
-) => (GaussianHead | undefined)[];
-
 export interface GaussianHeadArgs extends HeadArgs, TargetStatistics {
   /** Default `'full'`, which takes at most 128 dimensions. */
   covariance?: 'full' | 'diagonal';
