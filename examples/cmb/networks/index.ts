@@ -17,7 +17,7 @@ const PAPER_STEPS = 437_500;
 const leakyRelu = () => tf.layers.leakyReLU({alpha: 0.2});
 const maxPool = (strides: number) => tf.layers.maxPooling2d({poolSize: 2, strides});
 
-/** The limits open over the same shares of the run as in the paper's. */
+/** Ioffe's (2017) schedule, which the authors' code uses, scaled to the length of the run. */
 function renorm(steps: number): Layer {
   const at = (paperStep: number) => Math.floor((paperStep * steps) / PAPER_STEPS);
   const schedule = {start: at(5_000), rMaxAt: at(40_000), dMaxAt: at(25_000)};
