@@ -1,6 +1,6 @@
 // Compiles the engine to WebAssembly, and embeds it in src/kernels/engine/module.generated.ts. It
-// needs clang 16 or later with lld; CC names the compiler. With --check it needs neither, and only
-// fails if that file was built from another source.
+// needs a recent clang (19 works, 14 does not) with lld; CC names the compiler. With --check it
+// needs neither, and only fails if that file was built from another source.
 import {Buffer} from 'node:buffer';
 import {mkdtempSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';

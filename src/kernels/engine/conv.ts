@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {convInfo, type ConvInfo} from '../../tfjs/conv/geometry';
+import {convInfo, type ConvInfo, type Shape4D} from '../../tfjs/conv/geometry';
 import {computeNow, defer} from '../../tfjs/wasm/deferred';
 import {emptyTensor} from '../../tfjs/wasm/heap';
 import type {Route} from '../operation';
@@ -55,10 +55,8 @@ function deferConv(
     inputs,
     save,
     compute([x, mean, perturbation, bias]) {
-      const [y, pooled] = [
-        emptyTensor(geometry.outShape),
-        poolStride ? emptyTensor(shape) : undefined,
-      ];
+      const y = emptyTensor(geometry.outShape);
+      const pooled = poolStride ? emptyTensor(shape) : undefined;
       convolve(x, {mean, perturbation, ...signs}, geometry, {bias, slope, y, pooled, ...request});
       return {value: pooled ?? y, forGradients: pooled || slope !== 1 ? y : undefined};
     },
@@ -112,8 +110,12 @@ export const flipoutConv2d: Route<typeof ops.flipoutConv2d> = {
   run: startConv,
 };
 
-const stackInfo = (x: tf.Tensor4D, {shape}: tf.Tensor, geometry: ops.ConvGeometry) =>
-  convInfo(x, {shape: shape.length === 5 ? shape.slice(1) : shape} as tf.Tensor, geometry);
+/** `convInfo` for one kernel or a stack of them. */
+function stackInfo(x: tf.Tensor4D, kernels: tf.Tensor, geometry: ops.ConvGeometry): ConvInfo {
+  const {strides, dilations, padding} = geometry;
+  const shape = kernels.shape.slice(kernels.rank === 5 ? 1 : 0) as Shape4D;
+  return tf.backend_util.computeConv2DInfo(x.shape, shape, strides, dilations, padding);
+}
 
 export const convBlock: Route<typeof ops.convBlock> = {
   takes(x, kernels, geometry, {bias, pool}) {

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {poolInfo} from '../../tfjs/conv/geometry';
+import type {Shape4D} from '../../tfjs/conv/geometry';
 import {windowsInside} from './convolve';
 
 /** The activation and the pool that have joined a convolution or a normalization. */
@@ -25,7 +25,15 @@ export function extend(
     return fusion.slope === 1 && slope >= 0 ? {...fusion, slope} : undefined;
   }
   if (name !== tf.MaxPool || fusion.poolStride) return undefined;
-  const info = poolInfo({shape} as tf.Tensor, attrs as tf.MaxPoolAttrs);
+  const {filterSize, strides, pad, dimRoundingMode: rounding} = attrs as tf.MaxPoolAttrs;
+  const info = tf.backend_util.computePool2DInfo(
+    shape as Shape4D,
+    filterSize,
+    strides,
+    1,
+    pad,
+    rounding,
+  );
   const {filterHeight, filterWidth, strideHeight: poolStride, strideWidth} = info;
   const fits =
     filterHeight === 2 && filterWidth === 2 && poolStride >= 2 && strideWidth === poolStride;
