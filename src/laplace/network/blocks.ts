@@ -2,6 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {sumOf} from '../../core/math/statistics';
 import type {Layer} from '../../tfjs/layer-parts';
+import {split} from '../../tfjs/split';
 import {linearPartsOf, outputsOf, type LinearMap, type LinearParts} from './linear-parts';
 import type {Scaling} from './scaling';
 
@@ -46,6 +47,6 @@ export function toMatrix(block: Block, values = block.weights.map((w) => w.read(
 
 /** Each of a block's weights, with its part of `matrix`. */
 export function toWeights({weights}: Block, matrix: tf.Tensor): [tfl.LayerVariable, tf.Tensor][] {
-  const parts = tf.split(tf.reshape(matrix, [-1]), weights.map(sizeOf));
+  const parts = split(tf.reshape(matrix, [-1]), weights.map(sizeOf));
   return weights.map((weight, i) => [weight, tf.reshape(parts[i], shapeOf(weight))]);
 }

@@ -3,6 +3,7 @@ import type * as tfl from '@tensorflow/tfjs-layers';
 import {conv2d, dense} from '../../kernels';
 import {DenseHead} from '../../layers/heads/dense-head';
 import {kindOf, resolveActivation, type Layer} from '../../tfjs/layer-parts';
+import {split} from '../../tfjs/split';
 
 /** The weights behind some consecutive outputs: gain · patches · kernel + bias. */
 export interface LinearMap {
@@ -55,7 +56,7 @@ function headParts(layer: DenseHead): LinearParts {
         maps.map((map) => applyDense(map, x)),
         -1,
       ),
-    activate: (z) => layer.link(tf.split<tf.Tensor2D>(z, maps.map(outputsOf), 1)),
+    activate: (z) => layer.link(split(z as tf.Tensor2D, maps.map(outputsOf), 1)),
     patches: byPosition,
   };
 }
