@@ -82,8 +82,8 @@ export async function readProblem(
 }
 
 /** Refuses, before any work is done, a result that would not fit in memory. */
-export function checkResultSize({where, positions}: Problem, name: string, draws: number): void {
-  const numbers = draws * positions[0].length;
+export function checkResultSize(where: string, name: string, draws: number, size: number): void {
+  const numbers = draws * size;
   if (numbers > MAX_NUMBERS) {
     refuse(where, `${name} × parameters`, `at most ${MAX_NUMBERS} to fit in memory`, numbers);
   }

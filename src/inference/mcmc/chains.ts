@@ -85,16 +85,23 @@ function* draw(tuned: State, settings: Settings, rng: Rng, progress: Progress): 
   return {...kept, report: {stepSize: tuned.stepSize, ...tally, stuck}};
 }
 
-function readSettings(where: string, options: ChainOptions) {
-  const {warmup = 500, samples = 1000, thin = 1} = options;
+/** @param size is the number of parameters. */
+export function readChainOptions(where: string, options: ChainOptions, size: number) {
+  const {chains = 4, warmup = 500, samples = 1000, thin = 1} = options;
   const {targetAcceptance = 0.8, massMatrix = 'diagonal'} = options;
-  return {
+  const settings: Required<ChainOptions> = {
+    chains: checkChains(where, 'chains', chains),
     warmup: checkIndex(where, 'warmup', warmup),
     samples: checkCount(where, 'samples', samples),
     thin: checkCount(where, 'thin', thin),
     targetAcceptance: checkLevel(where, 'targetAcceptance', targetAcceptance),
     massMatrix: checkChoice(where, 'massMatrix', massMatrix, ['diagonal', 'dense']),
   };
+  if (massMatrix === 'dense' && size > MAX_DENSE_DIMENSIONS) {
+    refuse(where, 'massMatrix', `'diagonal' beyond ${MAX_DENSE_DIMENSIONS} parameters`, 'dense');
+  }
+  checkResultSize(where, 'chains × samples', chains * samples, size);
+  return settings;
 }
 
 /** Warms up and runs independent chains, which share each call of the density. */
@@ -104,16 +111,13 @@ export async function runChains(
   options: ChainOptions,
 ): Promise<{results: ChainRun[]; evaluations: number}> {
   const {where, positions, isShared, seed} = problem;
+  const chains = options.chains ?? (isShared ? 4 : positions.length);
   const round = problem.density.float32 ? Math.fround : Number;
-  const settings = {...readSettings(where, options), sampler, round};
-  const chains = checkChains(where, 'chains', options.chains ?? (isShared ? 4 : positions.length));
+  const checked = readChainOptions(where, {...options, chains}, positions[0].length);
+  const settings = {...checked, sampler, round};
   if (!isShared && chains !== positions.length) {
     refuse(where, 'chains', `the number of rows of initial, ${positions.length}`, chains);
   }
-  if (settings.massMatrix === 'dense' && positions[0].length > MAX_DENSE_DIMENSIONS) {
-    refuse(where, 'massMatrix', `'diagonal' beyond ${MAX_DENSE_DIMENSIONS} parameters`, 'dense');
-  }
-  checkResultSize(problem, 'chains × samples', chains * settings.samples);
   const total = chains * (settings.warmup + settings.samples * settings.thin);
   const progress = {stage: 'sampling', done: 0, total};
 

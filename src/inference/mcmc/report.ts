@@ -83,13 +83,6 @@ function warnAbout(result: Chains, {warn, nameOf}: Problem): void {
         `under ${MIN_ESS_PER_CHAIN} a chain, so its summaries are noisy. Raise samples.`,
     );
   }
-  const hits = sum(chains, (chain) => chain.maxDepthHits);
-  if (hits > 0) {
-    warn(
-      `${hits} trajectories were cut short by maxDepth, which slows mixing. ` +
-        "Try massMatrix: 'dense', or raise maxDepth.",
-    );
-  }
 }
 
 /** Gathers the chains, computes their diagnostics, and warns of what looks wrong. */
@@ -122,6 +115,5 @@ export async function summarize(
     await problem.reporter.report({stage: 'diagnosing', done: i + 1, total});
   }
   warnAbout(result, problem);
-  await problem.reporter.pause();
   return result;
 }

@@ -1,3 +1,4 @@
+import {sumOf} from '../../core/math/statistics';
 import {checkCount, checkOptions} from '../../core/options';
 import {warnOfRounding} from '../rounding';
 import {PROBLEM_OPTIONS, readProblem} from '../problem';
@@ -24,7 +25,16 @@ async function sample(where: string, target: Target, sampler: Sampler, options: 
   const samples = results.flatMap((run) => run.samples);
   const logDensity = results.flatMap((run) => run.logDensity);
   warnOfRounding(problem, samples, logDensity);
-  return summarize(problem, results, evaluations);
+  const chains = await summarize(problem, results, evaluations);
+  const hits = sumOf(results, ({report}) => report.maxDepthHits);
+  if (hits > 0) {
+    problem.warn(
+      `${hits} trajectories were cut short by maxDepth, which slows mixing. ` +
+        "Try massMatrix: 'dense', or raise maxDepth.",
+    );
+  }
+  await problem.reporter.pause();
+  return chains;
 }
 
 /**

@@ -162,7 +162,7 @@ export async function advi(target: Target, options: AdviOptions): Promise<Approx
   if (isFullRank && size > MAX_FULL_RANK_DIMENSIONS) {
     refuse(where, 'method', `'meanField' beyond ${MAX_FULL_RANK_DIMENSIONS} parameters`, method);
   }
-  checkResultSize(problem, 'samples', checkCount(where, 'samples', samples));
+  checkResultSize(where, 'samples', checkCount(where, 'samples', samples), size);
   const [rng, checkRng] = [new Rng(seed, where), new Rng(seed, 'check')];
   const progress: Progress = {stage: 'optimising', done: 0, total: steps};
 
