@@ -84,10 +84,9 @@ function fieldMoments({samples}: Chains) {
 const average = (values: tf.Tensor) => values.mean().dataSync()[0];
 const rms = (values: tf.Tensor) => Math.sqrt(average(values.square()));
 
-function printDiagnostics({rHat, ess, divergences, warnings}: Chains): void {
+function printDiagnostics({rHat, ess, divergences}: Chains): void {
   const [worst, least] = [Math.max(...rHat).toFixed(3), Math.min(...ess).toFixed(0)];
   console.log(`Largest R-hat ${worst}, smallest ESS ${least}, ${divergences} divergences.`);
-  for (const warning of warnings) console.log(warning);
 }
 
 async function main(): Promise<void> {
@@ -127,13 +126,13 @@ async function main(): Promise<void> {
       ...settings,
       samples: 300,
       initial: [1, 0, ...blank],
+      names: [...Object.keys(TRUTH), ...blank.map((_, n) => `pixel ${n}`)],
       bounds: [[0.5, 2], [-1, 1], ...blank.map(() => null)],
       onProgress: progressBar(),
     },
   );
   printDiagnostics(joint);
-  const theta = joint.samples.flat().map((draw) => draw.slice(0, 2));
-  console.log(marginalTable(theta, {labels: Object.keys(TRUTH), truth: Object.values(TRUTH)}));
+  console.log(marginalTable(joint, {parameters: Object.keys(TRUTH), truth: TRUTH}));
   const {mean, std} = fieldMoments(joint);
   const covered = average(mean.sub(field).abs().less(std.mul(1.96)).toFloat());
   console.log(
