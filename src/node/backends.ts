@@ -5,6 +5,7 @@ import {warner, type WarningOptions} from '../core/warnings';
 import {accelerate} from '../kernels';
 import {isUsingCuda} from '../tfjs/node-gpu';
 import {loadAddon} from './addon';
+import {serveFileUrls} from './file-urls';
 import {registerWebGpu} from './webgpu';
 
 export type BackendName = 'tensorflow' | 'wasm' | 'webgpu' | 'cpu';
@@ -116,6 +117,7 @@ export async function useFastestBackend(options: WarningOptions = {}): Promise<B
       [`${where}: no backend is available. ${adviceFor(WASM)}`, ...faults].join('\n'),
     );
   }
+  serveFileUrls();
   if (name === 'cpu') faults.push(`Plain JavaScript is very slow. ${adviceFor(WASM)}`);
   if (faults.length > 0) warn(`using '${name}'. ${faults.join('\n')}`);
   await handled;

@@ -44,7 +44,14 @@ export async function modelFiles(where: string, saved: Savable): Promise<Files> 
       return {modelArtifactsInfo: tf.io.getModelArtifactsInfoForJSON(given)};
     }),
   );
-  const {weightData, weightSpecs, ...description} = artifacts;
+  return artifactFiles(artifacts);
+}
+
+export function artifactFiles({
+  weightData,
+  weightSpecs,
+  ...description
+}: tf.io.ModelArtifacts): Files {
   return {
     [WEIGHTS_FILE]: new Uint8Array(tf.io.CompositeArrayBuffer.join(weightData)),
     [MODEL_FILE]: (locate) =>
@@ -103,13 +110,16 @@ export async function readJson(path: string): Promise<unknown> {
 }
 
 /** The contents of the model whose JSON file is at `path`. */
-export function readArtifacts(path: string): Promise<tf.io.ModelArtifacts> {
+export function readArtifacts(
+  path: string,
+  {graphModels = false} = {},
+): Promise<tf.io.ModelArtifacts> {
   return readConsistently(path, async () => {
     const json = (await readJson(path)) as tf.io.ModelJSON | null;
     if (
       !json?.modelTopology ||
       !Array.isArray(json.weightsManifest) ||
-      json.format === 'graph-model'
+      (json.format === 'graph-model' && !graphModels)
     ) {
       throw new Error(`${basename(path)} does not describe a tf.js layers model with weights.`);
     }

@@ -4,7 +4,7 @@ import {join} from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import {buildSync} from 'esbuild';
 import * as bayes from 'tfjs-bayes';
-import {loadModel, saveModel} from 'tfjs-bayes/node';
+import {loadModel, saveModel, useFastestBackend} from 'tfjs-bayes/node';
 import {leakedBy, onWasm} from '../support/backends';
 import {temporaryDirectories, toyData, toyModel, weightsOf} from '../support/models';
 
@@ -68,6 +68,14 @@ test('a JSON file loads under any name, and so does a directory', async () => {
   for (const name of ['my-model.json', 'model.json']) {
     expect(weightsOf(await loadModel(file(name)))).toEqual(weightsOf(model));
   }
+});
+
+test('file:// addresses work after useFastestBackend, whichever backend it takes', async () => {
+  const [{model}, directory] = [await saved(), newDirectory()];
+  for (let call = 0; call < 2; call++) await useFastestBackend();
+  await model.save(`file://${directory}`);
+  const copy = await tf.loadLayersModel(`file://${directory}/model.json`);
+  expect(weightsOf(copy)).toEqual(weightsOf(model));
 });
 
 test('100 cycles of build, fit, predict, save, load and dispose leak nothing', async () => {
