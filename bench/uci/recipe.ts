@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import type {Rows} from './data';
 
-/** One recipe for every data set and method, chosen on held-out parts of the training rows. */
+/** One recipe for every data set and for every method but Laplace, chosen on held-out parts of the training rows. */
 export const RECIPE = {
   units: 50,
   /** Each on all the training rows: at this size, a step's cost barely depends on its rows. */
@@ -27,8 +27,11 @@ interface Method {
   members?: number;
 }
 
-function dense({seed, ...hidden}: Hidden): tf.layers.Layer {
-  return tf.layers.dense({...hidden, kernelInitializer: tf.initializers.glorotNormal({seed})});
+function dense({
+  seed,
+  ...args
+}: Parameters<typeof tf.layers.dense>[0] & {seed: number}): tf.layers.Layer {
+  return tf.layers.dense({...args, kernelInitializer: tf.initializers.glorotNormal({seed})});
 }
 
 const {layers, callbacks} = bayes;
@@ -68,6 +71,18 @@ function build(method: Method, {x}: Rows, seed: number): tf.LayersModel {
 
 function cosineDecay(step: number): number {
   return (RECIPE.learningRate * (1 + Math.cos((Math.PI * step) / RECIPE.steps))) / 2;
+}
+
+/** An ordinary network on the rows as they are, with all of `fitLaplace`'s defaults. */
+export function trainLaplace({x, y}: Rows, seed: number): Promise<bayes.LaplacePosterior> {
+  const rng = new bayes.Rng(seed);
+  const model = tf.sequential({
+    layers: [
+      dense({inputShape: [x[0].length], units: RECIPE.units, activation: 'relu', seed: rng.seed()}),
+      dense({units: 1, seed: rng.seed()}),
+    ],
+  });
+  return bayes.fitLaplace(model, x, y, {seed});
 }
 
 /** The method's trained networks: one, unless it is an ensemble. */

@@ -3,6 +3,7 @@ import type {Scores} from './trial';
 
 export interface Trial {
   dataSet: string;
+  kind: string;
   method: string;
   split: number;
   scores: Scores;
@@ -18,21 +19,22 @@ const COLUMNS: [keyof Scores, heading: string, digits: number][] = [
   ['trainingSeconds', 'CPU s', 1],
 ];
 
-function meanAndError(values: number[], digits: number): string {
+function meanAndError(values: (number | undefined)[], digits: number): string {
+  if (values.includes(undefined)) return '';
   const error = (deviation(values) ?? NaN) / Math.sqrt(values.length);
   const centre = mean(values)?.toFixed(digits);
   return values.length > 1 ? `${centre} ± ${error.toFixed(digits)}` : `${centre}`;
 }
 
-/** A Markdown table for each data set: the mean over splits ± its standard error. */
+/** A Markdown table for each data set and kind of split: the mean over splits ± its standard error. */
 export function summarize(trials: Trial[]): string {
   const line = (cells: unknown[]) => `| ${cells.join(' | ')} |\n`;
   const headings = ['method', 'splits', ...COLUMNS.map(([, heading]) => heading)];
   const tables = groups(
     trials,
-    (trial) => trial.dataSet,
+    (trial) => `${trial.dataSet}, ${trial.kind} splits`,
     (trial) => trial.method,
-  ).map(([dataSet, methods]) => {
+  ).map(([title, methods]) => {
     const rows = methods.map(([method, runs]) => [
       method,
       runs.length,
@@ -43,7 +45,7 @@ export function summarize(trials: Trial[]): string {
         ),
       ),
     ]);
-    return `## ${dataSet}\n\n${[headings, headings.map(() => '---'), ...rows].map(line).join('')}`;
+    return `## ${title}\n\n${[headings, headings.map(() => '---'), ...rows].map(line).join('')}`;
   });
   return tables.join('\n');
 }

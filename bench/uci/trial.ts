@@ -1,23 +1,62 @@
 import * as bayes from 'tfjs-bayes';
-import type {Split} from './data';
-import {METHODS, RECIPE, train} from './recipe';
+import type {Rows, Split} from './data';
+import {METHODS, RECIPE, train, trainLaplace} from './recipe';
+
+export const METHOD_NAMES = ['laplace', ...Object.keys(METHODS)];
 
 const LEVEL = 0.95;
 
-export type Scores = Awaited<ReturnType<typeof runTrial>>;
+/** The calibrated ones are missing for Laplace, which holds no rows back. */
+export interface Scores {
+  rmse: number;
+  rawLogLikelihood: number;
+  rawCoverage: number;
+  logLikelihood?: number;
+  coverage?: number;
+  conformalCoverage?: number;
+  trainingSeconds: number;
+}
+
+const percentInside = (p: bayes.Prediction, {y}: Rows) => 100 * bayes.coverage(p, y, [LEVEL])[0];
+
+async function timed<T>(action: () => Promise<T>): Promise<[T, number]> {
+  const start = process.cpuUsage();
+  const result = await action();
+  const {user, system} = process.cpuUsage(start);
+  return [result, (user + system) / 1e6];
+}
+
+async function scoreRaw(models: bayes.Models, test: Rows, options: bayes.SampleOptions) {
+  const raw = await bayes.predict(models, test.x, options);
+  const densities = await bayes.logPredictiveDensity(models, test.x, test.y, options);
+  const scores = {
+    rmse: bayes.regressionScores(raw, test.y).rmse,
+    rawLogLikelihood: densities.reduce((a, b) => a + b) / densities.length,
+    rawCoverage: percentInside(raw, test),
+  };
+  return {raw, scores};
+}
+
+async function runLaplace({training, calibration, test}: Split, seed: number): Promise<Scores> {
+  const rows = {x: [...training.x, ...calibration.x], y: [...training.y, ...calibration.y]};
+  const [posterior, trainingSeconds] = await timed(() => trainLaplace(rows, seed));
+  const {scores} = await scoreRaw(posterior, test, {seed});
+  posterior.dispose();
+  posterior.model.dispose();
+  return {...scores, trainingSeconds};
+}
 
 /** Trains one method on one split, calibrates it, and scores it on the test rows. */
-export async function runTrial(name: string, {training, calibration, test}: Split, seed: number) {
+export async function runTrial(name: string, split: Split, seed: number): Promise<Scores> {
+  if (name === 'laplace') return runLaplace(split, seed);
+  const {training, calibration, test} = split;
   const method = METHODS[name];
-  const start = process.cpuUsage();
-  const models = await train(method, training, seed);
-  const {user, system} = process.cpuUsage(start);
+  const [models, trainingSeconds] = await timed(() => train(method, training, seed));
 
   // An ensemble's members have no noise to sample.
   const options = {samples: method.members ? 1 : RECIPE.samples, seed};
   const held = await bayes.predict(models, calibration.x, options);
-  const raw = await bayes.predict(models, test.x, options);
-  const densities = await bayes.logPredictiveDensity(models, test.x, test.y, options);
+  const {raw, scores} = await scoreRaw(models, test, options);
   for (const model of models) {
     model.optimizer.dispose();
     model.dispose();
@@ -26,15 +65,11 @@ export async function runTrial(name: string, {training, calibration, test}: Spli
   const temperature = bayes.fitCalibration(held, calibration.y);
   const conformal = bayes.fitCalibration(held, calibration.y, {method: 'conformal', level: LEVEL});
   const calibrated = bayes.applyCalibration(raw, temperature);
-  const percentInside = (p: bayes.Prediction) => 100 * bayes.coverage(p, test.y, [LEVEL])[0];
-  const {rmse, nll} = bayes.regressionScores(calibrated, test.y);
   return {
-    rmse,
-    rawLogLikelihood: densities.reduce((a, b) => a + b) / densities.length,
-    logLikelihood: -nll,
-    rawCoverage: percentInside(raw),
-    coverage: percentInside(calibrated),
-    conformalCoverage: percentInside(bayes.applyCalibration(raw, conformal)),
-    trainingSeconds: (user + system) / 1e6,
+    ...scores,
+    logLikelihood: -bayes.regressionScores(calibrated, test.y).nll,
+    coverage: percentInside(calibrated, test),
+    conformalCoverage: percentInside(bayes.applyCalibration(raw, conformal), test),
+    trainingSeconds,
   };
 }
