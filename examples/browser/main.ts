@@ -2,6 +2,7 @@ import {GRID, METHODS, type Fit, type Method, type Point, type Task, type Update
 
 const element = <T extends Element>(id: string) => document.querySelector<T>(`#${id}`)!;
 const plot = element<SVGSVGElement>('plot');
+const undoButton = element<HTMLButtonElement>('undo');
 const menu = element<HTMLSelectElement>('method');
 const {width, height} = plot.viewBox.baseVal;
 
@@ -14,6 +15,7 @@ const examplePoints = () =>
 
 const toPixels = ([x, y]: Point) => `${((1 + x) * width) / 2},${((1 - y) * height) / 2}`;
 const draw = (id: string, path: string) => element(id).setAttribute('d', path);
+const write = (id: string, text = '') => (element(id).textContent = text);
 const through = (points: Point[]) => `M${points.map(toPixels).join('L')}`;
 
 function drawFit(fit?: Fit): void {
@@ -29,33 +31,79 @@ function drawFit(fit?: Fit): void {
 }
 
 const worker = new Worker(new URL('./worker.ts', import.meta.url), {type: 'module'});
-let task: Task = {id: 0, method: 'flipout', points: []};
+let task: Task = {id: 0, method: 'laplace', points: examplePoints()};
+/** The points as they were before each change. */
+const earlier: Point[][] = [];
+let hasFailed = false;
 
-function start(change: Partial<Task>): void {
+function start(change: Partial<Task> = {}): void {
   task = {...task, ...change, id: task.id + 1};
   draw('points', task.points.map((point) => `M${toPixels(point)}h0`).join(''));
-  element('status').textContent = 'Training…';
+  write('limit', METHODS[task.method].limit);
+  undoButton.disabled = earlier.length === 0;
+  if (hasFailed) return;
+  write('status', 'Training…');
   worker.postMessage(task);
 }
 
+function setPoints(points: Point[]): void {
+  earlier.push(task.points);
+  start({points});
+}
+
+function undo(): void {
+  const points = earlier.pop();
+  if (points) start({points});
+}
+
+function fail(reason = ''): void {
+  hasFailed = true;
+  write('status', `Training could not start. ${reason} Reload the page to try again.`);
+}
+
+worker.onerror = ({message}) => fail(message);
 worker.onmessage = ({data}: MessageEvent<Update>) => {
+  if (data.failedToStart) return fail(data.status);
   if (data.id !== task.id) return;
-  element('status').textContent = data.status;
+  write('status', data.status);
+  write('warning', data.warning);
   drawFit(data.fit);
 };
-worker.onerror = ({message}) =>
-  (element('status').textContent = `Training could not start. ${message ?? ''}`);
 
+const ARROWS: Record<string, Point> = {
+  ArrowLeft: [-0.04, 0],
+  ArrowRight: [0.04, 0],
+  ArrowUp: [0, 0.08],
+  ArrowDown: [0, -0.08],
+};
+let cursor: Point = [0, 0];
+
+function moveCursor(to: Point): void {
+  cursor = to.map((value) => Math.max(-1, Math.min(1, value))) as Point;
+  draw('cursor', `M${toPixels(cursor)}m-14,0h28m-14,-14v28`);
+}
+
+plot.addEventListener('keydown', (event) => {
+  const {key, ctrlKey, metaKey, altKey} = event;
+  const step = altKey || metaKey ? undefined : ARROWS[key];
+  if (step) moveCursor([cursor[0] + step[0], cursor[1] + step[1]]);
+  else if (key === 'Enter' || key === ' ') setPoints([...task.points, cursor]);
+  else if (key === 'Backspace' || (key === 'z' && (ctrlKey || metaKey))) undo();
+  else return;
+  event.preventDefault();
+});
 plot.onclick = ({clientX, clientY}) => {
   const box = plot.getBoundingClientRect();
-  const point: Point = [
+  moveCursor([
     (2 * (clientX - box.left)) / box.width - 1,
     1 - (2 * (clientY - box.top)) / box.height,
-  ];
-  start({points: [...task.points, point]});
+  ]);
+  setPoints([...task.points, cursor]);
 };
-menu.append(...Object.entries(METHODS).map(([value, label]) => new Option(label, value)));
+menu.append(...Object.entries(METHODS).map(([value, {label}]) => new Option(label, value)));
 menu.onchange = () => start({method: menu.value as Method});
-element<HTMLButtonElement>('clear').onclick = () => start({points: []});
-element<HTMLButtonElement>('example').onclick = () => start({points: examplePoints()});
-start({points: examplePoints()});
+undoButton.onclick = undo;
+element<HTMLButtonElement>('clear').onclick = () => setPoints([]);
+element<HTMLButtonElement>('example').onclick = () => setPoints(examplePoints());
+moveCursor(cursor);
+start();

@@ -1,10 +1,32 @@
 // What the page and its worker say to each other. Both axes run from −1 to 1.
 
+/** Each method's name, and what it gets wrong. */
 export const METHODS = {
-  flipout: 'Flipout',
-  reparam: 'Reparameterization',
-  dropout: 'MC Dropout',
-  dropConnect: 'DropConnect',
+  laplace: {
+    label: 'Laplace',
+    limit:
+      'Laplace sees only fits close to the one that training found, and here it takes the noise to be the same everywhere.',
+  },
+  flipout: {
+    label: 'Flipout',
+    limit:
+      'Flipout treats the weights as independent, so it is no more unsure in a gap than on the points, and with few points it overstates the noise.',
+  },
+  reparam: {
+    label: 'Reparameterization',
+    limit:
+      'Reparameterization has the faults of Flipout, and its gradients are noisier because all points share one draw of the weights.',
+  },
+  dropout: {
+    label: 'MC Dropout',
+    limit:
+      'The doubt of MC Dropout follows its rate and the size of the weights, so it is about as wide on the points as far from them.',
+  },
+  dropConnect: {
+    label: 'DropConnect',
+    limit:
+      'The doubt of DropConnect follows its rate and the slope of the fit, so it can vanish where there are no points at all.',
+  },
 };
 export type Method = keyof typeof METHODS;
 
@@ -31,4 +53,7 @@ export interface Update {
   id: number;
   status: string;
   fit?: Fit;
+  warning?: string;
+  /** Nothing can be trained until the page is loaded again. */
+  failedToStart?: boolean;
 }

@@ -5,10 +5,10 @@ import plain from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm.wasm?url
 import simd from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm?url';
 import threaded from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-threaded-simd.wasm?url';
 import * as bayes from 'tfjs-bayes';
-import {GRID, type Task, type Update} from './messages';
-import {buildModel, decay, featuresOf, STEPS} from './model';
+import {GRID, type Fit, type Task, type Update} from './messages';
+import {buildModel, PRIOR_STD, schedules, STEPS} from './model';
 
-const STEPS_PER_FRAME = 20;
+const STEPS_PER_FRAME = 40;
 
 const post = (update: Update) => postMessage(update);
 
@@ -19,13 +19,33 @@ async function startBackend(): Promise<void> {
     'tfjs-backend-wasm-simd.wasm': simd,
     'tfjs-backend-wasm-threaded-simd.wasm': threaded,
   });
-  await tf.setBackend('wasm');
+  if (!(await tf.setBackend('wasm'))) throw new Error('WebAssembly did not load.');
   bayes.accelerate();
+}
+
+async function predict(models: bayes.Models, signal: AbortSignal): Promise<Fit> {
+  const p = await bayes.predict(models, GRID, {samples: 100, seed: 2, signal});
+  const [mean, total, aleatoric, epistemic] = [p.mean, p.std, p.aleatoricStd, p.epistemicStd].map(
+    (rows) => rows.flat(),
+  );
+  return {mean, total, aleatoric, epistemic};
+}
+
+async function predictByLaplace(
+  model: tf.LayersModel,
+  x: number[],
+  y: number[],
+  signal: AbortSignal,
+) {
+  let warning: string | undefined;
+  const onWarning = (message: string) => (warning = message);
+  const posterior = await bayes.laplace(model, x, y, {priorStd: PRIOR_STD, signal, onWarning});
+  return {fit: await predict(posterior, signal).finally(() => posterior.dispose()), warning};
 }
 
 async function train({id, method, points}: Task, signal: AbortSignal): Promise<void> {
   if (points.length === 0) return post({id, status: 'Add a point.'});
-  const x = points.map(([at]) => featuresOf(at));
+  const x = points.map(([at]) => at);
   const y = points.map(([, height]) => height);
   const model = buildModel(method);
   try {
@@ -35,23 +55,17 @@ async function train({id, method, points}: Task, signal: AbortSignal): Promise<v
         initialEpoch: step,
         epochs,
         batchSize: x.length,
-        callbacks: decay(),
+        callbacks: schedules(method),
         seed: 1,
         signal,
       });
-      const p = await bayes.predict(model, GRID.map(featuresOf), {samples: 60, seed: 2, signal});
-      const [mean, total, aleatoric, epistemic] = [
-        p.mean,
-        p.std,
-        p.aleatoricStd,
-        p.epistemicStd,
-      ].map((rows) => rows.flat());
+      const result =
+        method === 'laplace'
+          ? await predictByLaplace(model, x, y, signal)
+          : {fit: await predict(model, signal)};
+      const count = x.length === 1 ? '1 point' : `${x.length} points`;
       const state = epochs < STEPS ? `step ${epochs} of ${STEPS}` : 'trained';
-      post({
-        id,
-        status: `${x.length} points, ${state} on ${tf.getBackend()}`,
-        fit: {mean, total, aleatoric, epistemic},
-      });
+      post({id, status: `${count}, ${state} on ${tf.getBackend()}`, ...result});
       await new Promise((resolve) => setTimeout(resolve)); // Lets the next task in.
     }
   } finally {
@@ -60,7 +74,12 @@ async function train({id, method, points}: Task, signal: AbortSignal): Promise<v
   }
 }
 
-let queue = startBackend();
+// After a failed start the queue never moves, so no task runs on some other backend.
+let queue = new Promise<void>((resolve) =>
+  startBackend().then(resolve, (error: Error) =>
+    post({id: 0, status: error.message, failedToStart: true}),
+  ),
+);
 let current = new AbortController();
 
 onmessage = ({data: task}: MessageEvent<Task>) => {
