@@ -93,7 +93,10 @@ export function chooseBySize(
     sizes.weights <= QUICK.weights &&
     kroneckerWork(all, sizes, inputs[0][0]) <= QUICK.kroneckerWork &&
     (options.curvature !== undefined || !obstacle(all, 'kronecker'));
-  const subset = options.weights ?? (isQuick ? 'all' : 'lastLayer');
+  // Whether to give up a curvature that was asked for, or some of the weights, is the user's choice.
+  const isTooLarge =
+    options.curvature !== undefined && obstacle(all, options.curvature) !== undefined;
+  const subset = options.weights ?? (isQuick || isTooLarge ? 'all' : 'lastLayer');
   const curvature = options.curvature ?? quickCurvature(networks[subset], inputs);
   const reason = obstacle(networks[subset], curvature);
   if (reason === undefined) return {subset, curvature};
