@@ -12,13 +12,16 @@ export type Content = string | Uint8Array | ((locate: (name: string) => string) 
 /** Contents by path within a directory, with `/` between folders. The entry point comes last. */
 export type Files = Record<string, Content>;
 
+/** A copy of the replaced entry file, from which the next save clears up if this one is killed. */
+const OLD_ENTRY = 'old';
+
 /** Writes everything into the staging folder, and returns the renames that put it in place. */
 async function stage(directory: string, staging: string, files: Files) {
   const hasIndex = Object.values(files).some((content) => typeof content === 'function');
   const [redirects, replacements]: [from: string, to: string][][] = [[], []];
   for (const [name, content] of Object.entries(files)) {
     const [path, staged] = [join(directory, name), join(directory, staging, 'new', name)];
-    for (const file of [path, staged]) await mkdir(dirname(file), {recursive: true});
+    await mkdir(dirname(staged), {recursive: true});
     const bytes = typeof content === 'function' ? content((file) => file) : content;
     await writeFile(staged, bytes, {flush: true});
     if (typeof content === 'function') {
@@ -34,9 +37,11 @@ async function stage(directory: string, staging: string, files: Files) {
   return [...redirects, ...replacements];
 }
 
+const isFolder = (path: string) => fs.statSync(path, {throwIfNoEntry: false})?.isDirectory();
+
 function removeWithEmptyFolder(path: string): void {
-  if (!fs.existsSync(path)) return;
-  fs.rmSync(path);
+  if (!isFolder(dirname(path))) return;
+  fs.rmSync(path, {force: true});
   if (fs.readdirSync(dirname(path)).length === 0) fs.rmdirSync(dirname(path));
 }
 
@@ -56,36 +61,38 @@ function oldDrafts(directory: string, name: string): string[] {
  * The new files are first written whole into a staging folder. One rename then points the entry file
  * at them. Only after that are the old files replaced, and the entry file pointed back.
  *
- * @param obsolete lists the paths of old files that the new ones do not replace. They are removed, and
- *   so are the folders that this leaves empty.
+ * @param obsolete lists the paths of old files that the new ones do not replace, given the path of an old
+ *   entry file, which may not exist. They are removed, and so are the folders that this leaves empty.
  */
 export async function writeFilesAtomically(
   directory: string,
   files: Files,
-  obsolete = (): string[] => [],
+  obsolete: (oldEntry: string) => string[] = () => [],
 ): Promise<void> {
   const names = Object.keys(files);
-  const staging = stagingName(basename(names[names.length - 1]));
+  const entry = join(directory, names[names.length - 1]);
+  const staging = stagingName(basename(entry));
   let leftovers = [join(directory, staging)];
   try {
     const renames = await stage(directory, staging, files);
     await exclusively(directory, staging, () => {
-      const folder = renames.find(([, to]) =>
-        fs.statSync(to, {throwIfNoEntry: false})?.isDirectory(),
-      );
+      for (const [, to] of renames) fs.mkdirSync(dirname(to), {recursive: true});
+      const folder = renames.find(([, to]) => isFolder(to));
       if (folder) throw new Error(`${folder[1]} is a folder, where a file must go.`);
-      const unneeded = obsolete();
+      const dead = otherSaves(directory, staging).flatMap(({path, isDead}) => (isDead ? path : []));
+      const oldEntries = [entry, ...dead.map((path) => join(path, OLD_ENTRY))];
+      const unneeded = oldEntries.flatMap((path) => obsolete(path));
+      if (unneeded.length > 0 && fs.existsSync(entry)) {
+        fs.copyFileSync(entry, join(directory, staging, OLD_ENTRY));
+      }
       for (const [from, to] of renames) {
-        // Another save may have removed an empty folder.
-        fs.mkdirSync(dirname(to), {recursive: true});
         fs.renameSync(from, to);
         // If a later rename fails, the entry file still needs the staging folder.
         leftovers = [];
       }
       unneeded.forEach(removeWithEmptyFolder);
-      const dead = otherSaves(directory, staging).filter(({isDead}) => isDead);
       const drafts = names.flatMap((name) => oldDrafts(directory, name));
-      leftovers = [join(directory, staging), ...dead.map(({path}) => path), ...drafts];
+      leftovers = [join(directory, staging), ...dead, ...drafts];
     });
   } finally {
     await Promise.allSettled(leftovers.map((path) => rm(path, {recursive: true, force: true})));

@@ -49,15 +49,15 @@ export async function saveEnsemble(
   files[ENSEMBLE_FILE] = (locate) =>
     JSON.stringify({version: VERSION, members: members.map(locate)});
   await explained(`${where}: cannot write to ${directory}`, () =>
-    writeFilesAtomically(directory, files, () => surplusFiles(directory, members)),
+    writeFilesAtomically(directory, files, (oldList) => surplusFiles(directory, oldList, members)),
   );
 }
 
-/** The files of the members that an earlier, larger ensemble in `directory` lists beyond `members`. */
-function surplusFiles(directory: string, members: string[]): string[] {
+/** The files of the members that an earlier, larger ensemble's `list` names beyond `members`. */
+function surplusFiles(directory: string, list: string, members: string[]): string[] {
   let earlier: string[] = [];
   try {
-    earlier = readMembers(JSON.parse(readFileSync(join(directory, ENSEMBLE_FILE), 'utf8')));
+    earlier = readMembers(JSON.parse(readFileSync(list, 'utf8')));
   } catch {
     // With no readable list, nothing there is known to be ours.
   }

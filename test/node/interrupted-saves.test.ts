@@ -65,6 +65,23 @@ test('an ensemble, and each member alone, is whole at every moment of a save', a
   expect(fs.readdirSync(directory).sort()).toEqual(['ensemble.json', 'member-0', 'member-1']);
 });
 
+test.each([
+  [3, 1],
+  [1, 3],
+])('after a killed save of %i members over %i, the next leaves only its own', async (now, then) => {
+  const members = (count) => Array(count).fill('relu').map(network);
+  const directory = newDirectory();
+  await saveEnsemble(members(then), directory);
+  const states = await statesDuring(directory, () => saveEnsemble(members(now), directory));
+  jest.spyOn(process, 'kill').mockImplementation(() => {
+    throw Object.assign(new Error('no such process'), {code: 'ESRCH'});
+  });
+  for (const state of states) {
+    await saveEnsemble(members(1), state);
+    expect(fs.readdirSync(state).sort()).toEqual(['ensemble.json', 'member-0']);
+  }
+});
+
 test('overlapping saves and loads meet only whole models', async () => {
   const [directory, models] = [newDirectory(), ['relu', 'sigmoid'].map(network)];
   await saveModel(models[0], directory);
