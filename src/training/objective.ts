@@ -7,7 +7,7 @@ import {termsPerRow, type Loss} from '../tfjs/losses';
 import {addAll} from '../tfjs/mends/add-n';
 import {toTensor, type Rows} from '../tfjs/model/feeds';
 import {countRows, type Examples} from './data/examples';
-import {hasCustomLoss, type Target} from './data/targets';
+import {hasCustomLoss, targetsOf, type Target} from './data/targets';
 import {spread} from './data/weights';
 
 /** A mean over a batch, and its weight in the mean over an epoch. */
@@ -52,14 +52,16 @@ export class Objective {
   /** Beside a KL, the loss must be the likelihood of a whole row. Without one it stays a mean. */
   private readonly sumsRows: boolean;
   private hasWarned = false;
+  private compiledWith: Loss[];
 
   constructor(
     private readonly where: string,
     private readonly model: tfl.LayersModel,
-    private readonly targets: Target[],
+    private targets: Target[],
     private readonly warn: Warn,
   ) {
     this.sumsRows = klTermsOf(model).length > 0;
+    this.compiledWith = model.lossFunctions;
   }
 
   /**
@@ -69,6 +71,10 @@ export class Objective {
    */
   score(batch: Examples, meanWeight: number, kwargs: {training?: boolean}): Score[] {
     const {model} = this;
+    // A callback may have compiled the model again.
+    if (model.lossFunctions !== this.compiledWith) {
+      [this.targets, this.compiledWith] = [targetsOf(this.where, model), model.lossFunctions];
+    }
     const outputs = [model.call(batch.xs.map(toTensor), kwargs)].flat();
     const ys = batch.ys.map(toTensor);
     const weight = countRows(batch) * meanWeight;

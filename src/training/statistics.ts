@@ -182,6 +182,7 @@ export async function measureStatistics(
     ...layersOfKind(model, Standardize),
   ]) {
     if (!(await layer.needsStatistics?.())) continue;
+    // On its own, `trainable: false` only states that these layers' statistics are not learned.
     if (frozen.includes(layer) && frozen.length > 1) {
       warn(
         `'${layer.name}' has no statistics, and gets none, because it is in a frozen part of the ` +

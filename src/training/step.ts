@@ -25,15 +25,7 @@ export function makeStep(
   objective: Objective,
   clipNorm?: number,
 ): Step {
-  const variables = trainedVariables(model);
-  if (variables.length === 0) {
-    throw new Error(
-      `${where}: the model has no trainable weights. Unfreeze some, and compile again.`,
-    );
-  }
-  const names = optimizerVariables(model).map(({name}) => name);
   const klTerms = klTermsOf(model);
-  const frozen = frozenLayers(model).filter(hasMovingStatistics);
 
   /** All penalties, and the sum of those that are KL terms. */
   function penalties() {
@@ -48,6 +40,16 @@ export function makeStep(
   }
 
   return (batch, meanWeight) => {
+    // These are looked up each time, since a callback may freeze or unfreeze layers, or compile again.
+    const variables = trainedVariables(model);
+    if (variables.length === 0) {
+      throw new Error(
+        `${where}: the model has no trainable weights. Unfreeze some, and compile again.`,
+      );
+    }
+    const names = optimizerVariables(model).map(({name}) => name);
+    const frozen = frozenLayers(model).filter(hasMovingStatistics);
+
     let scores: BatchScores | undefined;
     const loss = () => {
       const score = () => objective.score(batch, meanWeight, {training: true});
