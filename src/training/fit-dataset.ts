@@ -1,6 +1,7 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkPositive} from '../core/options';
 import {Reporter} from '../core/progress';
+import type {Warn} from '../core/warnings';
 import {klTermsOf} from '../layers/kl';
 import {whileTraining} from '../tfjs/compiled';
 import {
@@ -52,11 +53,14 @@ function readNumExamples(model: tfl.LayersModel, given?: number): number | null 
   );
 }
 
-async function readValidation(reader: ExampleReader, options: FitDatasetOptions) {
+async function readValidation(reader: ExampleReader, options: FitDatasetOptions, warn: Warn) {
   const {validationData: data, validationBatches, validationBatchSize = 32} = options;
   if (data == null) return undefined;
   checkEnds('validationData', data, 'validationBatches', validationBatches);
   if (!Array.isArray(data) || 'xs' in Object(data[0])) {
+    if (options.validationBatchSize != null) {
+      warn('validationBatchSize is not used, because validationData comes in batches already.');
+    }
     return limited(reader.stream(data as TrainingData, 'validation'), validationBatches);
   }
   const examples = await reader.validationArrays(data);
@@ -115,7 +119,7 @@ export async function fitDataset(
   checkEnds('the dataset', dataset, 'batchesPerEpoch', batchesPerEpoch);
   const reporter = new Reporter(WHERE, options);
   return whileTraining(WHERE, model, async (compiled) => {
-    const reader = new ExampleReader(WHERE, compiled, options);
+    const reader = new ExampleReader(WHERE, compiled, options, reporter.warn);
     const pass = reader.stream(dataset, 'training');
     const {batchesOf, close} = epochsOf(pass, sizeOf(dataset), batchesPerEpoch);
     const source: BatchSource = {
@@ -125,7 +129,7 @@ export async function fitDataset(
       steps: batchesPerEpoch ?? sizeOf(dataset),
       rows: readNumExamples(compiled, options.numExamples),
       batchSize: null,
-      validation: await readValidation(reader, options),
+      validation: await readValidation(reader, options, reporter.warn),
       async meanWeight(earlier) {
         // Another stretch of the batches would have another mean.
         if (earlier && batchesPerEpoch) return earlier;

@@ -51,9 +51,9 @@ export async function readTrainingSet(
   warn: Warn,
 ): Promise<TrainingSet> {
   const {validationData, validationSplit: split, sampleWeight} = options;
-  const reader = new ExampleReader(where, compiled, options);
+  const reader = new ExampleReader(where, compiled, options, warn);
   let examples = await reader.read({xs: x, ys: y, sampleWeight});
-  reader.checkResolution(warn, true);
+  reader.checkResolution(true);
   let validation: Examples | undefined;
   if (validationData != null) {
     validation = await reader.validationArrays(validationData);

@@ -124,7 +124,7 @@ export class TrainingLoop {
       else await this.runStep(batch);
       if (model.stopTraining) break;
     }
-    source.reader.checkResolution(reporter.warn);
+    source.reader.checkResolution();
     const logs = await this.finishEpoch();
     Object.assign(state, {epoch: epoch + 1, batch: 0, totals: []});
     state.history.push(logs);

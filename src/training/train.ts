@@ -7,13 +7,14 @@ import {interruptible} from './data/examples';
 import {readLayerStates, writeLayerStates} from './layer-state';
 import {TrainingLoop, type BatchSource} from './loop';
 import {warnOfIdleOptions, type TrainingOptions} from './options';
-import {restore, takeSnapshot} from './snapshot';
+import {isFinite, restore, takeSnapshot} from './snapshot';
 import {startingState, trainings, undoAdjustment, type Training} from './state';
 import {measureStatistics} from './statistics';
 
 /**
  * Sets the statistics and runs the epochs. A call that fails before its first step changes nothing.
- * After that, cancelling keeps what was learned, and a fault goes back to the last whole epoch.
+ * After that, cancelling keeps what was learned, and a fault or divergence goes back to the last
+ * whole epoch.
  */
 export async function train(
   where: string,
@@ -37,10 +38,17 @@ export async function train(
   try {
     undoAdjustment(state, before.weights);
     await measureStatistics(where, model, interruptible(source.onePass, reporter), reporter.warn);
-    source.reader.checkResolution(reporter.warn);
+    source.reader.checkResolution();
     return await loop.run();
   } catch (error) {
-    if (loop.done > 0 && options.signal?.aborted) throw error;
+    if (loop.done > 0 && options.signal?.aborted) {
+      // Whoever cancels may dispose the model at once, and must still get the signal's reason.
+      const hasDiverged = await takeSnapshot(model).then(
+        (weights) => !isFinite(weights),
+        () => false,
+      );
+      if (!hasDiverged) throw error;
+    }
     restore(loop.lastWeights ?? before.weights);
     if (!loop.lastWeights) writeLayerStates(model, before.layers);
     if (loop.done === 0 && before.training) trainings.set(model, before.training);

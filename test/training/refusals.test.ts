@@ -100,6 +100,8 @@ test.each([
   ["has the unknown key 'weights'", [{xs: x, ys: y, weights: x}], {}],
   ['returned the same generator twice', () => shared, {}],
   ["unknown option 'sampleWeight'", [{xs: x, ys: y}], {sampleWeight: x}],
+  ['must be a plain object', [{xs: x, ys: y}], {classWeight: new Map([[0, 2]])}],
+  ['not one-hot classes', [{xs: x, ys: y}], {classWeight: {0: 1, 1: 2}}],
   ["got 'epochEnd'", [{xs: x, ys: y}], {callbacks: {epochEnd() {}}}],
   ['onEpochEnd must be a function', [{xs: x, ys: y}], {callbacks: {onEpochEnd: 3}}],
   ["yieldEvery must be one of 'auto'", [{xs: x, ys: y}], {yieldEvery: 'step'}],
@@ -117,4 +119,40 @@ test.each([
   const onWarning = jest.fn();
   await bayes.fit(toyModel(), x, y, {...more, onWarning});
   expect(onWarning.mock.calls).toEqual([[expect.stringContaining(message)]]);
+});
+
+test('fitDataset warns once each of an unused key and an unused validationBatchSize', async () => {
+  const [model, onWarning] = [toyModel(), jest.fn()];
+  const batches = [{xs: {[model.inputNames[0]]: x, id: x}, ys: y}];
+  const validation = {validationData: batches, validationBatchSize: 4};
+  await bayes.fitDataset(model, batches, {...options, ...validation, numExamples: 40, onWarning});
+  expect(onWarning.mock.calls).toEqual([
+    [expect.stringContaining('validationBatchSize is not used')],
+    [expect.stringContaining("the key 'id', which is unused")],
+  ]);
+});
+
+describe('cancelling', () => {
+  function cancelAtStep8(model, then = () => {}) {
+    const controller = new AbortController();
+    const onBatchEnd = (batch) => {
+      if (batch < 8) return;
+      controller.abort(new Error('mine'));
+      then();
+    };
+    const more = {batchSize: 4, signal: controller.signal, callbacks: {onBatchEnd}};
+    return expect(bayes.fit(model, x, y, more)).rejects.toThrow('mine');
+  }
+
+  test('an epoch that has diverged does not keep its weights', async () => {
+    const model = toyModel({}, {optimizer: tf.train.sgd(1e9)});
+    const before = weightsOf(model);
+    await cancelAtStep8(model);
+    expect(weightsOf(model)).toEqual(before);
+  });
+
+  test('and disposing the model at once rejects with the reason', async () => {
+    const model = toyModel();
+    await cancelAtStep8(model, () => model.dispose());
+  });
 });

@@ -148,7 +148,10 @@ test.each([
   ['classWeight[1] must be a number ≥ 0', {classWeight: {0: 1, 1: -2}}],
   ["must be a class number, got 'cat'", {classWeight: {0: 1, 1: 1, cat: 2}}],
   ['classWeight must be a list with a map for each output', {classWeight: {other: {0: 1, 1: 1}}}],
-  ["classWeight must be an object such as {0: 1, 1: 5}, got 'balanced'", {classWeight: 'balanced'}],
+  [
+    "classWeight must be a plain object such as {0: 1, 1: 5}, got 'balanced'",
+    {classWeight: 'balanced'},
+  ],
 ])('refuses: %s', async (message, options) => {
   const model = classifier(1, 'sigmoid', 'binaryCrossentropy');
   const run = () => expect(bayes.fit(model, x, labels, options)).rejects.toThrow(message);

@@ -3,7 +3,14 @@ import {readBatches, type Batches, type Dataset} from '../../core/batches';
 import {readTable32, readValues32, type Data} from '../../core/data';
 import {refuse} from '../../core/options';
 import type {Warn} from '../../core/warnings';
-import {checkSameRows, inputPorts, readFeeds, type Feeds, type Port} from '../../tfjs/model/feeds';
+import {
+  checkSameRows,
+  describeUnusedKey,
+  inputPorts,
+  readFeeds,
+  type Feeds,
+  type Port,
+} from '../../tfjs/model/feeds';
 import {paddingIn} from '../../tfjs/model/padding';
 import type {TrainingOptions} from '../options';
 import type {Examples, Pass} from './examples';
@@ -37,15 +44,26 @@ export class ExampleReader {
   private readonly mayBeMissing: boolean;
   private readonly resolution = new Map<Port, ResolutionCheck>();
   private isResolutionChecked = false;
+  private hasWarnedOfKey = false;
 
   constructor(
     private readonly where: string,
     model: tfl.LayersModel,
-    options: Pick<TrainingOptions, 'classWeight' | 'missingTargets'> = {},
+    options: Pick<TrainingOptions, 'classWeight' | 'missingTargets'>,
+    private readonly warn: Warn,
   ) {
     this.inputs = inputPorts(model);
     this.targets = targetsOf(where, model);
     this.classWeights = readClassWeights(where, options.classWeight, model.outputNames);
+    const vector = this.targets.find(
+      ({head}, i) => head && head.dimensions > 1 && this.classWeights[i],
+    );
+    if (vector) {
+      throw new Error(
+        `${where}: the output '${vector.name}' is a head, whose targets are not one-hot classes, so ` +
+          'classWeight cannot weigh them. Use sampleWeight.',
+      );
+    }
     this.mayBeMissing = options.missingTargets === 'ignore';
   }
 
@@ -110,14 +128,14 @@ export class ExampleReader {
    *
    * @param refusesHeads makes it an error if the column is a head's target.
    */
-  checkResolution(warn: Warn, refusesHeads = false): void {
+  checkResolution(refusesHeads = false): void {
     for (const [port, check] of this.resolution) {
       this.isResolutionChecked = true;
       const fault = check.fault();
       if (!fault) continue;
       const isHead = this.targets.some((target) => target === port && target.head);
       if (refusesHeads && isHead && !check.wasRounded) throw new Error(`${this.where}: ${fault}`);
-      warn(fault);
+      this.warn(fault);
     }
     this.resolution.clear();
   }
@@ -148,6 +166,11 @@ export class ExampleReader {
 
   private readPorts(name: string, feeds: Feeds, ports: Port[], isTraining: boolean) {
     const areInputs = ports === this.inputs;
+    const unusedKey = describeUnusedKey(name, feeds, ports);
+    if (unusedKey && !this.hasWarnedOfKey) {
+      this.hasWarnedOfKey = true;
+      this.warn(unusedKey);
+    }
     return readFeeds(this.where, name, feeds, ports, async (where, label, data, i) => {
       const table = await (areInputs ? readTable32 : readValues32)(where, label, data);
       if (isTraining && !this.isResolutionChecked) {

@@ -25,6 +25,8 @@ export async function readSampleWeight(where: string, name: string, data: Data, 
   return {values, shape};
 }
 
+const isMap = (value: unknown) => value instanceof Map;
+
 /** The `classWeight` option, for each output. It is one map, or a list of maps, or maps by name. */
 export function readClassWeights(
   where: string,
@@ -33,7 +35,9 @@ export function readClassWeights(
 ): (ClassWeights | undefined)[] {
   if (option == null) return [];
   const refuseIt = (wanted: string) => refuse(where, 'classWeight', wanted, option);
-  if (typeof option !== 'object') return refuseIt('an object such as {0: 1, 1: 5}');
+  if (typeof option !== 'object' || [option, ...Object.values(option)].some(isMap)) {
+    return refuseIt('a plain object such as {0: 1, 1: 5}');
+  }
   const entries = Object.entries(option);
   const isFlat = entries.some(([, value]) => typeof value !== 'object');
   const keys = Array.isArray(option) ? outputs.map((_, i) => String(i)) : outputs;
