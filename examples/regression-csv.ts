@@ -1,4 +1,4 @@
-import {mkdirSync, writeFileSync} from 'node:fs';
+import {mkdirSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {parseArgs} from 'node:util';
 import * as tf from '@tensorflow/tfjs';
@@ -106,8 +106,9 @@ async function main(): Promise<void> {
   mkdirSync(out, {recursive: true});
 
   console.log(`Predicting ${target.name} from ${inputs.map(({name}) => name).join(', ')}.`);
-  if (unknown.length > 0)
+  if (unknown.length > 0) {
     notes.push(`${unknown.length} rows have no target, and are skipped in training.`);
+  }
   for (const note of [...notes, ...features.notes]) console.log(`- ${note}`);
   for (const warning of warnings) console.log(`WARNING: ${warning}`);
   console.log(`Rows: ${training.length} to train, ${heldOut} to calibrate, ${heldOut} to test.`);
@@ -148,6 +149,9 @@ async function main(): Promise<void> {
     shown.push(
       ...writeTable('no-target.csv', unknown, await predict(unknown)).slice(0, MAX_PRINTED),
     );
+  } else {
+    // One from an earlier run would pass for this run's.
+    rmSync(join(out, 'no-target.csv'), {force: true});
   }
   for (const cells of [[], fields, ...shown]) {
     console.log(cells.map((cell) => `${cell}`.padStart(12)).join(' '));

@@ -117,8 +117,9 @@ export function readColumns(path: string, flags: Flags = {}) {
   });
   const faults = [...inputs, target].flatMap(({fault}) => fault ?? []);
   if (faults.length > 0) stop(faults.join('\n'));
-  if (inputs.length === 0)
+  if (inputs.length === 0) {
     stop(['No input columns are left beside the target.', ...notes].join('\n'));
+  }
 
   const columns = inputs.map(({column}) => column);
   const warnings = codeWarnings([...columns, target.column]);
