@@ -25,7 +25,7 @@ export const METHODS = {
   dropConnect: {
     label: 'DropConnect',
     limit:
-      'The doubt of DropConnect follows its rate and the slope of the fit, so it can vanish where there are no points at all.',
+      'The doubt of DropConnect grows with the size of the input, so it vanishes in the middle of the plot, even with no points there.',
   },
 };
 export type Method = keyof typeof METHODS;

@@ -89,7 +89,7 @@ test.each(Object.keys(METHODS).slice(1))(
     await trained(60);
     await picture(method);
     const [inGap, onPoints] = [await heightOf('epistemic', 0), await heightOf('epistemic', -0.55)];
-    expect(inGap).toBeGreaterThan(0);
+    expect(onPoints).toBeGreaterThan(0);
     expect(inGap).toBeLessThan(3 * onPoints);
     // On so few points the variational methods overstate the noise of both clusters.
     const noiseRatio = (await heightOf('aleatoric', 0.5)) / (await heightOf('aleatoric', -0.55));
