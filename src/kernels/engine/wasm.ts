@@ -1,6 +1,6 @@
 // Runs the WebAssembly build of the kernels inside the memory that holds the tensors.
 import type {Heap} from '../../tfjs/wasm/heap';
-import {OUT_OF_MEMORY, type Runner} from './call';
+import {OUT_OF_MEMORY, type Call, type Runner, type Values} from './call';
 import {MEMORY_FLAGS_OFFSET, RELAXED_SIMD_BASE64, SIMD_BASE64} from './module.generated';
 
 const PAGE = 65536;
@@ -59,7 +59,10 @@ function separateHeap(): Heap {
   };
 }
 
-function instantiate(heap: Heap): Runner {
+/** `table` has each buffer's address and length, and `outside` those that must be copied in. */
+type Instance = (call: Call, table: number[], outside: (Values | undefined)[]) => number;
+
+function instantiate(heap: Heap): Instance {
   const {memory} = heap;
   const borrowed: number[] = [];
   const allocate = (bytes: number): number => {
@@ -76,11 +79,7 @@ function instantiate(heap: Heap): Runner {
   stack.value = block + BLOCK_BYTES;
   borrowed.length = 0;
 
-  return ({kernel, numbers, buffers, firstOutput}) => {
-    // Views of the heap are read before any allocation can detach them.
-    const {buffer} = memory;
-    const table = buffers.flatMap((view) => [view?.byteOffset ?? 0, view?.byteLength ?? 0]);
-    const outside = buffers.map((view) => (view && view.buffer !== buffer ? view : undefined));
+  return ({kernel, numbers, buffers, firstOutput}, table, outside) => {
     const inHeap = (i: number) => new Uint8Array(memory.buffer, table[2 * i], table[2 * i + 1]);
     try {
       for (const [i, view] of outside.entries()) {
@@ -103,12 +102,16 @@ function instantiate(heap: Heap): Runner {
 const bytesOf = (view: ArrayBufferView) =>
   new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
-const runners = new WeakMap<Heap, Runner>();
+const instances = new WeakMap<Heap, Instance>();
 let separate: Heap | undefined;
 
 /** Buffers that are not in the call's heap are copied there and back. */
 export const runWasm: Runner = (call) => {
   const heap = call.heap ?? (separate ??= separateHeap());
-  if (!runners.has(heap) && wasmInstructionSet()) runners.set(heap, instantiate(heap));
-  return runners.get(heap)!(call);
+  // Views of the heap are read before any allocation, a new instance's too, can detach them.
+  const {buffer} = heap.memory;
+  const table = call.buffers.flatMap((view) => [view?.byteOffset ?? 0, view?.byteLength ?? 0]);
+  const outside = call.buffers.map((view) => (view?.buffer === buffer ? undefined : view));
+  if (!instances.has(heap) && wasmInstructionSet()) instances.set(heap, instantiate(heap));
+  return instances.get(heap)!(call, table, outside);
 };

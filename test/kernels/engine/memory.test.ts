@@ -55,6 +55,16 @@ test('the heap may grow in the middle of a kernel', () => {
   expectClose(y, [32, 32, 32, 32]);
 });
 
+test('the heap may grow while the first call makes room for the wasm build', () => {
+  const memory = new WebAssembly.Memory({initial: 1, maximum: 32768});
+  const heap = {memory, allocate: () => memory.grow(1) * 65536, free() {}};
+  const [x, sums] = [16, 32].map((at, i) => new Float32Array(memory.buffer, at, 4 >> i));
+  x.set([1, 2, 3, 4]);
+  const kernel = KERNELS.indexOf('sumMiddle');
+  runWasm({kernel, numbers: [1, 2, 2, 1], buffers: [x, sums], firstOutput: 1, heap});
+  expectClose(new Float32Array(memory.buffer, 32, 2), [4, 6]);
+});
+
 test("the wasm build works in place in shared memory, as the multithreaded backend's is", () => {
   const memory = new WebAssembly.Memory({initial: 4, maximum: 32768, shared: true});
   let top = 64;
