@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {convInfo, type ConvInfo, type Shape4D} from '../../tfjs/conv/geometry';
+import {tapeDepth} from '../../tfjs/tape';
 import {computeNow, defer} from '../../tfjs/wasm/deferred';
 import {emptyTensor} from '../../tfjs/wasm/heap';
 import type {Route} from '../operation';
@@ -123,7 +124,7 @@ export const convBlock: Route<typeof ops.convBlock> = {
     const poolable = !pool || Math.min(info.outHeight, info.outWidth) >= 2;
     const draws = kernels.rank === 5 ? kernels.shape[0] : 1;
     const stacked = info.batchSize % draws === 0 && fitsBias(bias, draws, info.outChannels);
-    return !tf.engine().isTapeOn() && poolable && stacked && takesConv(info, x, kernels);
+    return tapeDepth() === 0 && poolable && stacked && takesConv(info, x, kernels);
   },
   run(x, mean, geometry, {bias, slope, pool, poolStride = 2}) {
     const info = stackInfo(x, mean, geometry);

@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {runOp} from '../../tfjs/op';
+import {tapeDepth} from '../../tfjs/tape';
 import type {Route} from '../operation';
 import type * as ops from '../ops';
 import {multiplyInto, sumMiddle} from './elementwise';
@@ -82,7 +83,7 @@ export const dense: Route<typeof ops.dense> = {
 
 export const denseBlock: Route<typeof ops.denseBlock> = {
   takes: (x, kernels, epilogue) =>
-    !tf.engine().isTapeOn() && takesMatMul(x, kernels, epilogue, kernels.shape[0]),
+    tapeDepth() === 0 && takesMatMul(x, kernels, epilogue, kernels.shape[0]),
   run: matMul,
 };
 

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import {tapeDepth} from '../../tfjs/tape';
 import {backendHeap, emptyTensor, viewsOf} from '../../tfjs/wasm/heap';
 import {OUT_OF_MEMORY, type Runner, type Values} from './call';
 import {KERNELS} from './module.generated';
@@ -19,9 +20,9 @@ export const isAvailable = (): boolean =>
 
 const isReadable = (t?: tf.Tensor) => !t || (t.dtype === 'float32' && t.size > 0 && !t.isDisposed);
 
-/** Whether the engine can work on these tensors. */
+/** Whether the engine can work on these tensors. Its gradients have no gradients of their own. */
 export const takes = (...tensors: (tf.Tensor | undefined)[]): boolean =>
-  tf.getBackend() === 'wasm' && tensors.every(isReadable) && isAvailable();
+  tf.getBackend() === 'wasm' && tensors.every(isReadable) && tapeDepth() < 2 && isAvailable();
 
 type Data = tf.Tensor | Values | undefined;
 
