@@ -58,13 +58,8 @@ function scaleElements(prediction: ElementGaussians, scales: number[]): object {
     .filter(([field]) => ['std', 'aleatoricStd', 'epistemicStd'].includes(field))
     .map(([field, data]) => {
       const {values} = readField(WHERE, field, data, shape);
-      return [
-        field,
-        nest(
-          values.map((std, at) => std * Math.sqrt(scales[Math.floor(at / width)])),
-          shape,
-        ),
-      ];
+      const scaled = values.map((std, at) => std * Math.sqrt(scales[Math.floor(at / width)]));
+      return [field, nest(scaled, shape)];
     });
   return {mean: nest(mean, shape), ...Object.fromEntries(stds)};
 }

@@ -45,7 +45,7 @@ const gapToDiagonal = ({expected, observed}: Reliability) =>
   average(observed.map((share, i) => Math.abs(share - expected[i])));
 
 function quantileScores(trial: QuantileTrial, warn: Warn): QuantileScores {
-  const widest = centralIntervals(WHERE, trial.levels).reduce((_, wider) => wider);
+  const widest = centralIntervals(WHERE, trial.levels).reverse()[0];
   // The interval of a count may be a single number.
   const scaled = mapEnds(
     trial,

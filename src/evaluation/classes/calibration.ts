@@ -83,15 +83,9 @@ export function applyClassCalibration(
   checkStored(where, calibration, 'fitClassCalibration', ['classTemperature']);
   const temperature = checkPositive(where, 'calibration.temperature', calibration.temperature);
   const tempered = probabilities.map((row) => temper(row.map(logProbability), temperature));
-  const result = prediction.multiLabel
-    ? {
-        probabilities: nest(
-          tempered.map(([, p]) => p),
-          shape,
-        ),
-        multiLabel: true,
-      }
-    : {probabilities: nest(tempered, shape)};
+  const {multiLabel} = prediction;
+  const values = multiLabel ? tempered.map(([, p]) => p) : tempered;
+  const result = {probabilities: nest(values, shape), ...(multiLabel && {multiLabel})};
   if (!('mutualInformation' in prediction)) return result;
 
   const [before, epistemic] = (['entropy', 'mutualInformation'] as const).map(
@@ -101,13 +95,11 @@ export function applyClassCalibration(
   const information = total.map((value, n) =>
     before[n] > 0 ? (value * epistemic[n]) / before[n] : 0,
   );
+  const aleatoric = total.map((value, n) => value - information[n]);
   return {
     ...result,
     entropy: nest(total, shape),
-    aleatoricEntropy: nest(
-      total.map((value, n) => value - information[n]),
-      shape,
-    ),
+    aleatoricEntropy: nest(aleatoric, shape),
     mutualInformation: nest(information, shape),
   };
 }

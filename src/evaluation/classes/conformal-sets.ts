@@ -34,14 +34,8 @@ const checkThreshold = numberCheck('in [0, 1]', (value) => value >= 0 && value <
 
 /** −p ranks as the usual 1 − p does, without losing small probabilities to rounding. */
 function thresholdOf(where: string, ofLabels: number[], level: number): number {
-  return Math.min(
-    1,
-    -conformalQuantile(
-      where,
-      ofLabels.map((p) => -p),
-      level,
-    ),
-  );
+  const scores = ofLabels.map((p) => -p);
+  return Math.min(1, -conformalQuantile(where, scores, level));
 }
 
 /** Sets that hold `level` within each group of rows. */
@@ -85,11 +79,8 @@ export function fitConformalSets(
   }));
   return fitByGroup(name, options, shape[0], (where, select): Rule => {
     if (!perClass) {
-      const threshold = thresholdOf(
-        where,
-        select(truths).map(({p}) => p),
-        level,
-      );
+      const ofLabels = select(truths).map(({p}) => p);
+      const threshold = thresholdOf(where, ofLabels, level);
       return {version: VERSION, method: 'conformalSets', level, threshold};
     }
     const byClass = probabilities[0].map((): number[] => []);
