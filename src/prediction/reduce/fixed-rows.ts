@@ -86,7 +86,8 @@ export class FixedRows {
       : "Check that the layers have biases, and that an ensemble's members differ.";
     this.request.reporter.warn(
       `no epistemic uncertainty reaches row ${first}${count > 1 ? ` or ${count - 1} more` : ''}: ` +
-        `all draws agree there to float32's precision, whether or not training data lie near. ${advice}`,
+        `all draws agree there to float32's precision, whether or not training data lie near. ${advice} ` +
+        'Far from the training data, the cause may instead be an output that has reached its limit.',
     );
   }
 }
