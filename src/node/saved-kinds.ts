@@ -1,6 +1,7 @@
 // What can be saved in tf.js's model format: a model, or a posterior over a model's weights.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
+import {loadSampledWeights, SAMPLED_WEIGHTS} from '../inference/weights/posterior';
 import {loadLaplace, type LaplacePosterior} from '../laplace/posterior';
 import {LAPLACE} from '../laplace/saving';
 import {freeOnFailure} from '../tfjs/free-on-failure';
@@ -10,7 +11,10 @@ import {holdsAttachment} from '../tfjs/model-attachment';
 export type SavablePosterior = Pick<LaplacePosterior, 'model' | 'draw' | 'save' | 'dispose'>;
 export type Savable = tfl.LayersModel | SavablePosterior;
 
-const POSTERIORS = [{attachment: LAPLACE, load: loadLaplace}];
+const POSTERIORS = [
+  {attachment: LAPLACE, load: loadLaplace},
+  {attachment: SAMPLED_WEIGHTS, load: loadSampledWeights},
+];
 
 export const isWeightPosterior = (value: unknown): value is SavablePosterior =>
   typeof Object(value).draw === 'function' && typeof Object(value).save === 'function';

@@ -39,3 +39,31 @@ export async function everyLayer(seed = 1) {
   await bayes.fit(model, x, y, {epochs: 3, batchSize: 8, seed});
   return model;
 }
+
+/** Three steps of one value each, and a positive whole number that depends on them. */
+export function sequences(count) {
+  const rng = new bayes.Rng(count);
+  const x = Array.from({length: count}, () => [0, 1, 2].map(() => [rng.normal()]));
+  return {x, y: x.map(([[a], [b]]) => 1 + Math.round(Math.exp(a - b / 2)))};
+}
+
+/** A compiled model with a wrapped layer and a random bias, which ends in the named head. */
+export function withHead(head, seed = 1) {
+  const {layers} = bayes;
+  const model = tf.sequential({
+    layers: [
+      layers.variational({layer: tf.layers.simpleRNN({units: 2}), inputShape: [3, 1], seed}),
+      layers.flipoutDense({units: 3, activation: 'tanh', randomBias: true, seed}),
+      layers[head]({
+        dimensions: 1,
+        estimator: 'flipout',
+        seed,
+        ...(head === 'mixtureHead' && {components: 2}),
+      }),
+    ],
+  });
+  model.compile({optimizer: tf.train.adam(1e-2), loss: bayes.losses.nll(model)});
+  return model;
+}
+
+export const HEADS = ['studentTHead', 'logNormalHead', 'countHead', 'mixtureHead'];
