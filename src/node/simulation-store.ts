@@ -3,7 +3,7 @@ import {dirname} from 'node:path';
 import {createInterface} from 'node:readline';
 import {refuse} from '../core/options';
 import type {SimulationStore} from '../sbi/simulation/store';
-import {explained} from './failure';
+import {explained} from './disk/failure';
 
 const HEADER = JSON.stringify({format: 'tfjs-bayes/simulations', version: 1});
 

@@ -2,7 +2,7 @@
 import {writeFileSync} from 'node:fs';
 import * as tf from '@tensorflow/tfjs';
 import {useBackend} from 'tfjs-bayes/node';
-import {registerWebGpu} from '../../src/node/webgpu';
+import {registerWebGpu} from '../../src/node/backends/webgpu';
 import {observe} from './observe';
 
 const IMPORTS = {

@@ -45,7 +45,7 @@ function freshWith(packages = {}) {
   jest.requireActual('@tensorflow/tfjs-backend-cpu');
   tf.findBackend('cpu').firstUse = false;
   warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
-  return {tf, ...jest.requireActual('../../src/node/backends')};
+  return {tf, ...jest.requireActual('../../src/node/backends/choose')};
 }
 
 afterEach(() => jest.restoreAllMocks());

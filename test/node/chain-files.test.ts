@@ -3,8 +3,8 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {nuts} from 'tfjs-bayes/inference';
 import {marginalIntervals, trianglePlot} from 'tfjs-bayes/plot';
-import {loadGetDist, saveGetDist} from '../../src/node/getdist';
-import {saveStanCsv} from '../../src/node/stan-csv';
+import {loadGetDist, saveGetDist} from '../../src/node/chains/getdist';
+import {saveStanCsv} from '../../src/node/chains/stan-csv';
 import {correlated} from '../inference/targets';
 import {expectClose} from '../support/close';
 

@@ -100,7 +100,7 @@ describe('in other processes', () => {
   const script = join(newDirectory(), 'save.js');
   const contents = `
     import fs from 'node:fs';
-    import {writeFilesAtomically} from './src/node/atomic';
+    import {writeFilesAtomically} from './src/node/disk/atomic';
     const [directory, text, saves, renames] = process.argv.slice(2);
     const rename = fs.renameSync;
     let done = 0;

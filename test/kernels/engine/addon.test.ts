@@ -7,7 +7,7 @@ import {backendInfo} from 'tfjs-bayes/node';
 import {Rng} from '../../../src/core/random/rng';
 import * as kernels from '../../../src/kernels';
 import {SOURCE_HASH} from '../../../src/kernels/engine/module.generated';
-import {openRunner, tryAddon} from '../../../src/node/addon';
+import {openRunner, tryAddon} from '../../../src/node/backends/addon';
 import {onWasm} from '../../support/backends';
 import {expectClose} from '../../support/close';
 import {normals, onCpu, valueAndGradients} from '../support';

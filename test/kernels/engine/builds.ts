@@ -1,5 +1,5 @@
 import {useNative} from '../../../src/kernels/engine/launch';
-import {loadAddon, openRunner, requireAddon} from '../../../src/node/addon';
+import {loadAddon, openRunner, requireAddon} from '../../../src/node/backends/addon';
 
 /** Undefined where it has not been built. CI sets REQUIRE_ADDON, so that it is never skipped there. */
 export const addon =

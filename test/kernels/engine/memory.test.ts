@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs';
 import * as kernels from '../../../src/kernels';
 import {KERNELS} from '../../../src/kernels/engine/module.generated';
 import {runWasm} from '../../../src/kernels/engine/wasm';
-import {openRunner} from '../../../src/node/addon';
+import {openRunner} from '../../../src/node/backends/addon';
 import {backendHeap} from '../../../src/tfjs/wasm/heap';
 import {leakedBy, onWasm} from '../../support/backends';
 import {expectClose} from '../../support/close';

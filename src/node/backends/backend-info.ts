@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {conv2d} from '../kernels';
-import {isAvailable} from '../kernels/engine';
-import {wasmInstructionSet} from '../kernels/engine/wasm';
+import {conv2d} from '../../kernels';
+import {isAvailable} from '../../kernels/engine';
+import {wasmInstructionSet} from '../../kernels/engine/wasm';
 import {addonStatus} from './addon';
 
 export interface BackendInfo {

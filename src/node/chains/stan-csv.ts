@@ -1,4 +1,4 @@
-import type {WarningOptions} from '../core/warnings';
+import type {WarningOptions} from '../../core/warnings';
 import {checkRoot, formatRows, readChains, writeChains, type ChainInput} from './chain-files';
 
 /**

@@ -1,11 +1,11 @@
 // What can be saved in tf.js's model format: a model, or a posterior over a model's weights.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {loadSampledWeights, SAMPLED_WEIGHTS} from '../inference/weights/posterior';
-import {loadLaplace, type LaplacePosterior} from '../laplace/posterior';
-import {LAPLACE} from '../laplace/saving';
-import {freeOnFailure} from '../tfjs/free-on-failure';
-import {holdsAttachment} from '../tfjs/model-attachment';
+import {loadSampledWeights, SAMPLED_WEIGHTS} from '../../inference/weights/posterior';
+import {loadLaplace, type LaplacePosterior} from '../../laplace/posterior';
+import {LAPLACE} from '../../laplace/saving';
+import {freeOnFailure} from '../../tfjs/free-on-failure';
+import {holdsAttachment} from '../../tfjs/model-attachment';
 
 /** A posterior over a model's weights that can be saved, such as `bayes.laplace` returns. */
 export type SavablePosterior = Pick<LaplacePosterior, 'model' | 'draw' | 'save' | 'dispose'>;

@@ -1,11 +1,11 @@
 import {existsSync} from 'node:fs';
 import {basename, join} from 'node:path';
-import {refuse} from '../core/options';
-import type {Saved} from '../sbi/encoding';
-import {readPosterior, type LoadOptions} from '../sbi/posteriors/load';
-import type {Posterior, TrainedPosterior} from '../sbi/posteriors/posterior';
-import {writeFilesAtomically} from './atomic';
-import {explained} from './failure';
+import {refuse} from '../../core/options';
+import type {Saved} from '../../sbi/encoding';
+import {readPosterior, type LoadOptions} from '../../sbi/posteriors/load';
+import type {Posterior, TrainedPosterior} from '../../sbi/posteriors/posterior';
+import {writeFilesAtomically} from '../disk/atomic';
+import {explained} from '../disk/failure';
 import {
   checkPath,
   MODEL_FILE,

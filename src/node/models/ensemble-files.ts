@@ -1,9 +1,9 @@
 import {readFileSync} from 'node:fs';
 import {basename, dirname, join} from 'node:path';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {refuse, show} from '../core/options';
-import {readConsistently, writeFilesAtomically, type Files} from './atomic';
-import {explained} from './failure';
+import {refuse, show} from '../../core/options';
+import {readConsistently, writeFilesAtomically, type Files} from '../disk/atomic';
+import {explained} from '../disk/failure';
 import {
   checkPath,
   MODEL_FILE,
@@ -14,7 +14,7 @@ import {
   WEIGHTS_FILE,
 } from './model-files';
 import {rebuild, type Savable} from './saved-kinds';
-import {STAGING_NAME} from './staging';
+import {STAGING_NAME} from '../disk/staging';
 
 const ENSEMBLE_FILE = 'ensemble.json';
 const VERSION = 1;

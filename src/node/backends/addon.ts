@@ -2,11 +2,11 @@ import {existsSync} from 'node:fs';
 import {createRequire} from 'node:module';
 import {availableParallelism} from 'node:os';
 import {basename, join} from 'node:path';
-import {checkChoice, refuse} from '../core/options';
-import type {Runner, Values} from '../kernels/engine/call';
-import {matMulArrays} from '../kernels/engine/dense';
-import {useNative} from '../kernels/engine/launch';
-import {SOURCE_HASH} from '../kernels/engine/module.generated';
+import {checkChoice, refuse} from '../../core/options';
+import type {Runner, Values} from '../../kernels/engine/call';
+import {matMulArrays} from '../../kernels/engine/dense';
+import {useNative} from '../../kernels/engine/launch';
+import {SOURCE_HASH} from '../../kernels/engine/module.generated';
 
 type Run = (
   kernel: number,
@@ -29,9 +29,9 @@ export type AddonStatus = {instructionSet: string; threads: number} | {fault: st
 const MAX_THREADS = 64;
 const MAX_NUMBERS = 32;
 
-/** This file runs from dist/, or from src/node/ in a clone. */
+/** This file runs from dist/, or from src/node/backends/ in a clone. */
 function addonPath(): string {
-  const root = join(__dirname, basename(__dirname) === 'node' ? '../..' : '..');
+  const root = join(__dirname, basename(__dirname) === 'backends' ? '../../..' : '..');
   return join(root, 'prebuilds', `${process.platform}-${process.arch}`, 'engine.node');
 }
 

@@ -1,11 +1,11 @@
 import util from 'node:util';
 import * as tf from '@tensorflow/tfjs-core';
-import {checkChoice, checkOptions} from '../core/options';
-import {warner, type WarningOptions} from '../core/warnings';
-import {accelerate} from '../kernels';
-import {isUsingCuda} from '../tfjs/node-gpu';
+import {checkChoice, checkOptions} from '../../core/options';
+import {warner, type WarningOptions} from '../../core/warnings';
+import {accelerate} from '../../kernels';
+import {isUsingCuda} from '../../tfjs/node-gpu';
 import {loadAddon} from './addon';
-import {serveFileUrls} from './file-urls';
+import {serveFileUrls} from '../models/file-urls';
 import {registerWebGpu} from './webgpu';
 
 export type BackendName = 'tensorflow' | 'wasm' | 'webgpu' | 'cpu';

@@ -2,11 +2,11 @@ import {readFile, stat} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {refuse} from '../core/options';
-import {checkModel} from '../tfjs/model/check-model';
-import '../layers/factories';
-import {readConsistently, writeFilesAtomically, type Files} from './atomic';
-import {explained} from './failure';
+import {refuse} from '../../core/options';
+import {checkModel} from '../../tfjs/model/check-model';
+import '../../layers/factories';
+import {readConsistently, writeFilesAtomically, type Files} from '../disk/atomic';
+import {explained} from '../disk/failure';
 import {isWeightPosterior, rebuild, type Savable} from './saved-kinds';
 
 export const MODEL_FILE = 'model.json';

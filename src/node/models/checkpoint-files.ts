@@ -2,10 +2,10 @@ import {createHash} from 'node:crypto';
 import {readFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {compiledModel} from '../tfjs/compiled';
-import * as checkpoints from '../training/checkpoint';
-import {readConsistently, writeFilesAtomically} from './atomic';
-import {explained} from './failure';
+import {compiledModel} from '../../tfjs/compiled';
+import * as checkpoints from '../../training/checkpoint';
+import {readConsistently, writeFilesAtomically} from '../disk/atomic';
+import {explained} from '../disk/failure';
 import {checkPath, readJson, refuseOptions} from './model-files';
 
 const INDEX_FILE = 'checkpoint.json';

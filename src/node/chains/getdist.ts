@@ -1,13 +1,13 @@
 import {existsSync, readdirSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
-import {checkOptions, checkRate} from '../core/options';
-import {readParameterInfo, type Bound} from '../core/parameters';
-import type {WarningOptions} from '../core/warnings';
-import {toMath} from '../plot/text/table-markup';
+import {checkOptions, checkRate} from '../../core/options';
+import {readParameterInfo, type Bound} from '../../core/parameters';
+import type {WarningOptions} from '../../core/warnings';
+import {toMath} from '../../plot/text/table-markup';
 import {checkRoot, formatRows, numberedFiles, readChains, writeChains} from './chain-files';
 import type {ChainInput} from './chain-files';
-import {explained} from './failure';
+import {explained} from '../disk/failure';
 
 // A GetDist chain has a row for each draw: its weight, −ln p, and the parameters. root.paramnames
 // gives their names and LaTeX labels, and root.ranges their bounds.

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {writeFilesAtomically} from './atomic';
+import {writeFilesAtomically} from '../disk/atomic';
 import {artifactFiles, readArtifacts} from './model-files';
 
 const SCHEME = 'file://';
