@@ -7,7 +7,7 @@ import type {
   WeightPosterior,
 } from '../prediction/weight-posterior';
 import {toTensor} from '../tfjs/model/feeds';
-import {loadWithAttachment, saveWithAttachment} from '../tfjs/model-attachment';
+import {loadWithAttachment, saveWithAttachment} from '../tfjs/model/attachment';
 import {withWeights} from '../tfjs/with-weights';
 import type {Covariance} from './curvature/curvature';
 import {linearizedDraw, linearizedMoments} from './linearized';

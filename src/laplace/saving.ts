@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {fromBase64, toBase64} from '../core/base64';
 import {checkChoice, checkFinite, checkPositive, refuse} from '../core/options';
-import {holdsAttachment} from '../tfjs/model-attachment';
+import {holdsAttachment} from '../tfjs/model/attachment';
 import type {Factors} from './curvature/curvature';
 import {Network} from './network/network';
 import type {Moments, Scaling} from './network/scaling';

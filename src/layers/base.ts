@@ -6,7 +6,7 @@ import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
 import {refuseSecondCopy} from '../tfjs/model/check-model';
 import {Penalty} from './penalty';
-import {recoverDroppedLosses} from '../tfjs/dropped-losses';
+import {recoverDroppedLosses} from '../tfjs/model/dropped-losses';
 import {
   enforce,
   register,

@@ -14,7 +14,7 @@ import {
 } from './data/examples';
 import {ExampleReader, type TrainingData, type ValidationData} from './data/reader';
 import {checkTotalWeight, totalWeight} from './data/weights';
-import type {BatchSource} from './loop';
+import type {BatchSource} from './loop/loop';
 import {checkTrainingOptions, type TrainingOptions} from './options';
 import {train} from './train';
 

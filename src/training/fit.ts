@@ -9,7 +9,7 @@ import type {Feeds} from '../tfjs/model/feeds';
 import {countRows, inBatches, sliceExamples, type Examples} from './data/examples';
 import {ExampleReader, type ValidationData} from './data/reader';
 import {checkTotalWeight, totalWeight} from './data/weights';
-import type {BatchSource} from './loop';
+import type {BatchSource} from './loop/loop';
 import {checkTrainingOptions, type TrainingOptions} from './options';
 import {train} from './train';
 

@@ -4,12 +4,12 @@ import {resolveSeed} from '../core/random/seed';
 import {checkGradients} from '../kernels';
 import {klTermsOf} from '../layers/kl';
 import {interruptible} from './data/examples';
-import {readLayerStates, writeLayerStates} from './layer-state';
-import {TrainingLoop, type BatchSource} from './loop';
+import {readLayerStates, writeLayerStates} from './state/layer-state';
+import {TrainingLoop, type BatchSource} from './loop/loop';
 import {warnOfIdleOptions, type TrainingOptions} from './options';
-import {isFinite, restore, takeSnapshot} from './snapshot';
-import {startingState, trainings, undoAdjustment, type Training} from './state';
-import {measureStatistics} from './statistics';
+import {isFinite, restore, takeSnapshot} from './state/snapshot';
+import {startingState, trainings, undoAdjustment, type Training} from './state/state';
+import {measureStatistics} from './data/statistics';
 
 /**
  * Sets the statistics and runs the epochs. A call that fails before its first step changes nothing.

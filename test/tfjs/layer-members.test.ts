@@ -1,6 +1,6 @@
 // What src/tfjs relies on in tf.js's layers. A failure here means that tf.js has changed.
 import * as tf from '@tensorflow/tfjs';
-import {recoverDroppedLosses} from '../../src/tfjs/dropped-losses';
+import {recoverDroppedLosses} from '../../src/tfjs/model/dropped-losses';
 import * as parts from '../../src/tfjs/layer-parts';
 import {withWeights} from '../../src/tfjs/with-weights';
 import * as wrapped from '../../src/tfjs/wrapped-layer';

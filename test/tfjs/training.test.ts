@@ -1,7 +1,7 @@
 // What src/tfjs assumes of tf.js for training. A failure here means that tf.js has changed.
 import * as tf from '@tensorflow/tfjs';
 import * as compiled from '../../src/tfjs/compiled';
-import {inInferenceMode} from '../../src/tfjs/frozen';
+import {inInferenceMode} from '../../src/tfjs/model/frozen';
 import {compiledLosses, sumLossesInTraining} from '../../src/tfjs/losses';
 import {graphOf} from '../../src/tfjs/model/graph';
 import {masksOf, paddingIn} from '../../src/tfjs/model/padding';

@@ -11,7 +11,7 @@ import {
 } from '../../core/options';
 import {holding, stochasticLayersOf} from '../../layers/stochastic';
 import type {ModelFunction, WeightPosterior} from '../../prediction/weight-posterior';
-import {loadWithAttachment, saveWithAttachment} from '../../tfjs/model-attachment';
+import {loadWithAttachment, saveWithAttachment} from '../../tfjs/model/attachment';
 import {withWeights} from '../../tfjs/with-weights';
 
 /** Draws of a model's weights. Pass it to `predict`, or to any other call that takes a model. */

@@ -3,7 +3,7 @@ import {readFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {compiledModel} from '../../tfjs/compiled';
-import * as checkpoints from '../../training/checkpoint';
+import * as checkpoints from '../../training/state/checkpoint';
 import {readConsistently, writeFilesAtomically} from '../disk/atomic';
 import {explained} from '../disk/failure';
 import {checkPath, readJson, refuseOptions} from './model-files';

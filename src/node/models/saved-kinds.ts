@@ -5,7 +5,7 @@ import {loadSampledWeights, SAMPLED_WEIGHTS} from '../../inference/weights/poste
 import {loadLaplace, type LaplacePosterior} from '../../laplace/posterior';
 import {LAPLACE} from '../../laplace/saving';
 import {freeOnFailure} from '../../tfjs/free-on-failure';
-import {holdsAttachment} from '../../tfjs/model-attachment';
+import {holdsAttachment} from '../../tfjs/model/attachment';
 
 /** A posterior over a model's weights that can be saved, such as `bayes.laplace` returns. */
 export type SavablePosterior = Pick<LaplacePosterior, 'model' | 'draw' | 'save' | 'dispose'>;

@@ -3,7 +3,7 @@ import type * as tfl from '@tensorflow/tfjs-layers';
 import type {Reporter} from '../../core/progress';
 import {checkGradients} from '../../kernels';
 import {addAll} from '../../tfjs/mends/add-n';
-import {restore, takeSnapshot, type Snapshot} from '../../training/snapshot';
+import {restore, takeSnapshot, type Snapshot} from '../../training/state/snapshot';
 import type {Pairs} from '../data/input';
 import {fitScales} from '../data/scaler';
 import {pickRows, sliceRows, type Table32, type Table64} from '../data/tables';

@@ -5,7 +5,7 @@ import {headLayersOf} from '../../layers/heads/find';
 import {GaussianHead} from '../../layers/heads/gaussian-head';
 import {holding, stochasticLayersOf} from '../../layers/stochastic';
 import {frozenLayers} from '../../tfjs/compiled';
-import {hasMovingStatistics, inInferenceMode} from '../../tfjs/frozen';
+import {hasMovingStatistics, inInferenceMode} from '../../tfjs/model/frozen';
 import {checkModel} from '../../tfjs/model/check-model';
 import {layersOf} from '../../tfjs/model/walk';
 import {sameShape} from '../data/input';

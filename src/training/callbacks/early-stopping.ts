@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import * as check from '../../core/options';
-import {restore, takeSnapshot} from '../snapshot';
-import {activeState, adjustWeights, type EarlyStoppingState} from '../state';
+import {restore, takeSnapshot} from '../state/snapshot';
+import {activeState, adjustWeights, type EarlyStoppingState} from '../state/state';
 
 export interface EarlyStoppingArgs {
   /** The log to watch. Default `'val_loss'`. */

@@ -2,7 +2,7 @@ import * as tfl from '@tensorflow/tfjs-layers';
 import {checkCount, checkNonNegative, checkOptions, refuse} from '../../core/options';
 import {klTermsOf} from '../../layers/kl';
 import {setLearningRate} from '../../tfjs/optimizer/state';
-import {activeState} from '../state';
+import {activeState} from '../state/state';
 
 /** Counts steps from the start of epoch 0, so that a run resumed with `initialEpoch` goes on. */
 abstract class StepCallback extends tfl.Callback {

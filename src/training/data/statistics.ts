@@ -1,18 +1,18 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Table} from '../core/data';
-import {describeOutliers, ScaleEstimator, type Scale} from '../core/math/scale';
-import type {Warn} from '../core/warnings';
-import {headLayersOf, isHeadLayer, type HeadLayer} from '../layers/heads/find';
-import {Standardize} from '../layers/normalization/standardize';
-import {holding, stochasticLayersOf} from '../layers/stochastic';
-import {frozenLayers} from '../tfjs/compiled';
-import {toTensor, type Rows} from '../tfjs/model/feeds';
-import {graphOf, type Graph} from '../tfjs/model/graph';
-import {masksOf, paddingIn, type Mask} from '../tfjs/model/padding';
-import {layersOf, layersOfKind} from '../tfjs/model/walk';
-import {countRows, type Examples, type Pass} from './data/examples';
-import {rowWeights, spread} from './data/weights';
+import type {Table} from '../../core/data';
+import {describeOutliers, ScaleEstimator, type Scale} from '../../core/math/scale';
+import type {Warn} from '../../core/warnings';
+import {headLayersOf, isHeadLayer, type HeadLayer} from '../../layers/heads/find';
+import {Standardize} from '../../layers/normalization/standardize';
+import {holding, stochasticLayersOf} from '../../layers/stochastic';
+import {frozenLayers} from '../../tfjs/compiled';
+import {toTensor, type Rows} from '../../tfjs/model/feeds';
+import {graphOf, type Graph} from '../../tfjs/model/graph';
+import {masksOf, paddingIn, type Mask} from '../../tfjs/model/padding';
+import {layersOf, layersOfKind} from '../../tfjs/model/walk';
+import {countRows, type Examples, type Pass} from './examples';
+import {rowWeights, spread} from './weights';
 
 /** Values from one batch, whose columns are the entries of the last axis. */
 interface Columns {

@@ -3,18 +3,18 @@
 // afresh at the end is worse still, for the same reason. They are slowed down with the rate instead.
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Reporter} from '../core/progress';
-import {BatchRenorm} from '../layers/normalization/batch-renorm';
-import {frozenLayers} from '../tfjs/compiled';
-import {hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
-import {toTensor} from '../tfjs/model/feeds';
-import {layersOf, layersOfKind} from '../tfjs/model/walk';
-import {learningRateOf} from '../tfjs/optimizer/state';
-import {countRows, type Examples} from './data/examples';
+import type {Reporter} from '../../core/progress';
+import {BatchRenorm} from '../../layers/normalization/batch-renorm';
+import {frozenLayers} from '../../tfjs/compiled';
+import {hasMovingStatistics, inInferenceMode} from '../../tfjs/model/frozen';
+import {toTensor} from '../../tfjs/model/feeds';
+import {layersOf, layersOfKind} from '../../tfjs/model/walk';
+import {learningRateOf} from '../../tfjs/optimizer/state';
+import {countRows, type Examples} from '../data/examples';
 import {addScores, type Totals} from './logs';
 import {underFixedNoise} from './noise';
-import {restore, type Snapshot} from './snapshot';
-import {adjustWeights, type TrainingState} from './state';
+import {restore, type Snapshot} from '../state/snapshot';
+import {adjustWeights, type TrainingState} from '../state/state';
 
 /** The most batches, and input values, that are kept for measuring. */
 const MAX_BATCHES = 32;

@@ -1,6 +1,6 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {stochasticLayersOf} from '../layers/stochastic';
-import {Rng} from '../core/random/rng';
+import {stochasticLayersOf} from '../../layers/stochastic';
+import {Rng} from '../../core/random/rng';
 
 /** Restarts each layer's noise from `seed` and `keys`, its position in the model and its own seed. */
 export function seedNoise(

@@ -1,10 +1,10 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {klTermsOf} from '../layers/kl';
-import {frozenLayers, gradientsOf, optimizerVariables, trainedVariables} from '../tfjs/compiled';
-import {hasMovingStatistics, inInferenceMode} from '../tfjs/frozen';
-import {addAll} from '../tfjs/mends/add-n';
-import type {Examples} from './data/examples';
+import {klTermsOf} from '../../layers/kl';
+import {frozenLayers, gradientsOf, optimizerVariables, trainedVariables} from '../../tfjs/compiled';
+import {hasMovingStatistics, inInferenceMode} from '../../tfjs/model/frozen';
+import {addAll} from '../../tfjs/mends/add-n';
+import type {Examples} from '../data/examples';
 import {keepScores, type BatchScores} from './logs';
 import type {Objective} from './objective';
 

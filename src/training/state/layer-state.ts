@@ -1,9 +1,9 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {Rng} from '../core/random/rng';
-import {klTermsOf, type KlTerm} from '../layers/kl';
-import {BatchRenorm} from '../layers/normalization/batch-renorm';
-import {stochasticLayersOf} from '../layers/stochastic';
-import {layersOfKind} from '../tfjs/model/walk';
+import {Rng} from '../../core/random/rng';
+import {klTermsOf, type KlTerm} from '../../layers/kl';
+import {BatchRenorm} from '../../layers/normalization/batch-renorm';
+import {stochasticLayersOf} from '../../layers/stochastic';
+import {layersOfKind} from '../../tfjs/model/walk';
 
 /** What training changes in a model's layers, besides their weights. */
 export interface LayerStates {

@@ -1,14 +1,14 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Warn} from '../core/warnings';
-import {headNll} from '../distributions/head-nll';
-import {klTermsOf} from '../layers/kl';
-import {termsPerRow, type Loss} from '../tfjs/losses';
-import {addAll} from '../tfjs/mends/add-n';
-import {toTensor, type Rows} from '../tfjs/model/feeds';
-import {countRows, type Examples} from './data/examples';
-import {hasCustomLoss, targetsOf, type Target} from './data/targets';
-import {spread} from './data/weights';
+import type {Warn} from '../../core/warnings';
+import {headNll} from '../../distributions/head-nll';
+import {klTermsOf} from '../../layers/kl';
+import {termsPerRow, type Loss} from '../../tfjs/losses';
+import {addAll} from '../../tfjs/mends/add-n';
+import {toTensor, type Rows} from '../../tfjs/model/feeds';
+import {countRows, type Examples} from '../data/examples';
+import {hasCustomLoss, targetsOf, type Target} from '../data/targets';
+import {spread} from '../data/weights';
 
 /** A mean over a batch, and its weight in the mean over an epoch. */
 export interface Score {

@@ -2,8 +2,8 @@
 // place that stores models stores posteriors.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {refuse, show} from '../core/options';
-import {freeOnFailure} from './free-on-failure';
+import {refuse, show} from '../../core/options';
+import {freeOnFailure} from '../free-on-failure';
 
 /** A kind of data that is saved with a model. */
 export interface Attachment {

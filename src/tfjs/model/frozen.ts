@@ -1,5 +1,5 @@
 // tf.js runs a frozen batch normalization in training mode, which moves its statistics.
-import type {Layer} from './layer-parts';
+import type {Layer} from '../layer-parts';
 
 export const hasMovingStatistics = (layer: Layer): boolean =>
   /^(BatchNormalization|BayesBatchRenorm)$/.test(layer.getClassName());

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {countRows, type Pass} from './data/examples';
-import {totalWeight} from './data/weights';
+import {countRows, type Pass} from '../data/examples';
+import {totalWeight} from '../data/weights';
 import {addScores, keepScores, meanLogs, type Totals} from './logs';
 import type {Objective} from './objective';
 

@@ -1,8 +1,8 @@
 import * as tfl from '@tensorflow/tfjs-layers';
-import {formatShape} from '../core/data';
-import {isTraining, optimizerVariables} from '../tfjs/compiled';
-import {layersOf} from '../tfjs/model/walk';
-import * as optimizers from '../tfjs/optimizer/state';
+import {formatShape} from '../../core/data';
+import {isTraining, optimizerVariables} from '../../tfjs/compiled';
+import {layersOf} from '../../tfjs/model/walk';
+import * as optimizers from '../../tfjs/optimizer/state';
 import {readLayerStates, writeLayerStates, type LayerStates} from './layer-state';
 import {isFinite, restore, takeSnapshot, type Snapshot} from './snapshot';
 import {lastTraining, trainings, type TrainingState} from './state';

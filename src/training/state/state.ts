@@ -1,6 +1,6 @@
 import type * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import type {Totals} from './logs';
+import type {Totals} from '../loop/logs';
 import {areEqual, restore, takeSnapshot, type Snapshot} from './snapshot';
 
 /** What an `earlyStopping` callback has seen. */
