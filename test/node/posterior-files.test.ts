@@ -27,12 +27,15 @@ describe.each([
     () => sampleWeights(line(), x, y, {warmup: 20, samples: 10, seed: 1, onWarning() {}}),
   ],
 ])('a posterior from %s', (_, make) => {
+  let posterior;
+  beforeAll(async () => (posterior = await make()));
+
   test.each([
     ['Model', (one) => one],
     ['Posterior', (one) => one],
     ['Ensemble', (one) => [one, one]],
   ])('comes back whole through save%s', async (kind, wrap) => {
-    const [saved, directory] = [wrap(await make()), newDirectory()];
+    const [saved, directory] = [wrap(posterior), newDirectory()];
     await node[`save${kind}`](saved, directory);
     const leaked = await leakedBy(async () => {
       const loaded = await node[`load${kind}`](directory);
