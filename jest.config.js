@@ -1,3 +1,6 @@
+// Each worker has one core. The tests of the addon's threads ask for their own.
+process.env.TFJS_BAYES_THREADS ??= '1';
+
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
