@@ -41,9 +41,17 @@ function wrapKernel<A>(mark: symbol, name: string, backend: string, kernel: Kern
   tf.registerKernel({...behind, kernelFunc, [mark]: true});
 }
 
+const wrappedGradients = new Map<string, () => void>();
+
+/** Importing `@tensorflow/tfjs` registers all its gradients again, over ours. This puts ours back. */
+export function restoreGradients(): void {
+  for (const wrap of wrappedGradients.values()) wrap();
+}
+
 function wrapGradient<A>(mark: symbol, name: string, gradient: Gradient<A>): void {
   const behind = tf.getGradient(name);
   if (!behind || mark in behind) return;
+  wrappedGradients.set(`${mark.description} ${name}`, () => wrapGradient(mark, name, gradient));
   const gradFunc: tf.GradConfig['gradFunc'] = (dy, saved, attrs) =>
     gradient(dy as tf.Tensor, saved, attrs as A) ?? behind.gradFunc(dy, saved, attrs);
   tf.unregisterGradient(name);

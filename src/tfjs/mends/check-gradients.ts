@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import type {Config, Layer} from '../layer-parts';
 import {layersOf} from '../model/walk';
 import {checkPrecision} from '../precision';
-import {isGradientMended, isKernelMended} from '../registry';
+import {isGradientMended, isKernelMended, restoreGradients} from '../registry';
 import {reportWebGpuErrors} from './webgpu-errors';
 
 type Condition = (backend: string, config: Config) => boolean;
@@ -26,6 +26,7 @@ const isMended = (backend: string) =>
 export function checkGradients(where: string, model: Layer): void {
   checkPrecision(where);
   reportWebGpuErrors();
+  if (!isGradientMended(tf.AvgPool)) restoreGradients();
   const backend = tf.getBackend();
   if (isMended(backend)) return;
   for (const layer of layersOf(model)) {
