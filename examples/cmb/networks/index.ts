@@ -77,18 +77,23 @@ const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg
  * VGG and AlexNet are those of Hortúa et al. (2019), Fig. 3.
  */
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
-  const {network, size, seed, steps = PAPER_STEPS} = options;
+  const {network, size, seed, anySize, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
   const body = ARCHITECTURES[network](linearMaps(options, rng), steps, size);
   const model = tf.sequential({
-    layers: [tf.layers.inputLayer({inputShape: [size, size, 1]}), ...body],
+    layers: [
+      tf.layers.inputLayer({inputShape: anySize ? [null, null, 1] : [size, size, 1]}),
+      ...body,
+    ],
   });
   if (network === 'separable') {
     body.filter(({weights}) => weights[0]?.shape.length === 4).forEach(startAsCosines);
   }
-  if (model.outputs[0].rank > 2) model.add(tf.layers.flatten());
+  if (anySize) model.add(tf.layers.globalAveragePooling2d({}));
+  else if (model.outputs[0].rank > 2) model.add(tf.layers.flatten());
   // The targets are uniform on [−1, 1]. Saying so spares a pass over the maps to measure them.
   const targets = {dimensions: PRIOR.length, targetMean: 0, targetScale: 1 / Math.sqrt(3)};
-  model.add(bayes.layers.gaussianHead({...targets, seed: rng.seed()}));
+  const kernelInitializer = anySize ? 'zeros' : undefined;
+  model.add(bayes.layers.gaussianHead({...targets, kernelInitializer, seed: rng.seed()}));
   return model;
 }

@@ -26,7 +26,8 @@ export interface LinearMaps {
 /** The layers of a method, with the paper's initial values, priors and penalties (Sec. V). */
 export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps {
   const {method, rate = DEFAULT_RATE, rhoL2 = 0, initialRho = -9} = options;
-  const initial = () => ({kernelInitializer: tf.initializers.glorotNormal({seed: rng.seed()})});
+  const initializer = options.anySize ? 'heNormal' : 'glorotNormal';
+  const initial = () => ({kernelInitializer: tf.initializers[initializer]({seed: rng.seed()})});
   const decayed = () => ({
     ...initial(),
     kernelRegularizer: tf.regularizers.l2({l2: 1e-3}),

@@ -33,4 +33,9 @@ export interface NetworkOptions {
   initialRho?: number;
   /** Training steps, to which batch renormalization's schedule is scaled. Default the paper's. */
   steps?: number;
+  /**
+   * For `vgg` and `alexnet` on cut-outs. The head reads each channel's mean over the map, so `size`
+   * is not used. The kernels start as He et al. (2015) advise, and the head at zero.
+   */
+  anySize?: boolean;
 }

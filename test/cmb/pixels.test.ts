@@ -1,0 +1,71 @@
+import * as tf from '@tensorflow/tfjs';
+import {mean} from 'd3-array';
+import {Matrix, SingularValueDecomposition} from 'ml-matrix';
+import {Rng} from 'tfjs-bayes';
+import {simulateInBackground} from '../../examples/cmb/pixels/background';
+import {cut, simulateBatch, whitenedCutOut} from '../../examples/cmb/pixels/cut-outs';
+import {orthogonalize} from '../../examples/cmb/pixels/muon';
+import {cosmologyAt} from '../../examples/cmb/sky/cosmology';
+import {temperatureSpectrum} from '../../examples/cmb/sky/spectrum';
+import {skyOf, whiten, whiteningTaps} from '../../examples/cmb/sky/whitening-filter';
+
+const taps = whiteningTaps();
+const largestGap = (a, b) =>
+  a.reduce((most, value, i) => Math.max(most, Math.abs(value - b[i])), 0);
+
+test('a training map is what whitening makes of a raw cut-out, whatever its mean', () => {
+  const target = [0.3, -0.8, 0.5];
+  const field = skyOf(96).simulate(temperatureSpectrum(cosmologyAt(target)), new Rng(1));
+  const raw = cut(field, 0, 64).map((value) => value + 300);
+  expect(largestGap(whiten(raw, 64, taps), whitenedCutOut(target, 64, new Rng(1)))).toBeLessThan(
+    1e-3,
+  );
+});
+
+test('at the centre of the prior a whitened map is close to white noise', () => {
+  const map = whitenedCutOut([0, 0, 0], 136, new Rng(2));
+  const product = (lag) => mean(map.slice(lag), (value, i) => value * map[i]);
+  // An eighth of the modes lie past ℓ = 2500, and are empty.
+  expect(product(0)).toBeGreaterThan(0.7);
+  expect(product(0)).toBeLessThan(1);
+  for (const lag of [1, 2, 5, 128]) expect(Math.abs(product(lag))).toBeLessThan(0.2);
+});
+
+test('the background process gives the same batches, in order', async () => {
+  const requests = [0, 1, 2, 3, 4, 5].map((index) => ({
+    seed: 3,
+    set: 'a',
+    index,
+    maps: 2,
+    size: 24,
+  }));
+  const batches = [];
+  for await (const {pixels, targets} of simulateInBackground(requests)) {
+    batches.push(JSON.stringify([pixels, targets]));
+  }
+  const direct = requests.map(simulateBatch);
+  expect(batches).toEqual(direct.map(({pixels, targets}) => JSON.stringify([pixels, targets])));
+  expect(new Set(batches).size).toBe(6);
+});
+
+test('an error in the background process reaches the caller', async () => {
+  const batches = simulateInBackground([{seed: 0.5, set: 'a', index: 0, maps: 1, size: 24}]);
+  await expect(batches.next()).rejects.toHaveProperty('message', expect.stringContaining('seed'));
+});
+
+test('Muon keeps the directions of a gradient and evens out their sizes', () => {
+  const gradient = tf.tensor2d(new Rng(4).normals(60), [20, 3]).mul([1, 0.1, 0.01]);
+  const [before, after] = [gradient, orthogonalize(gradient)].map(
+    (one) => new Matrix(one.arraySync()),
+  );
+  const {leftSingularVectors: u, rightSingularVectors: v} = new SingularValueDecomposition(before);
+  u.transpose()
+    .mmul(after)
+    .mmul(v)
+    .to2DArray()
+    .forEach((row, i) =>
+      row.forEach((value, j) =>
+        expect(Math.abs(value - Number(i === j))).toBeLessThan(i === j ? 0.35 : 0.01),
+      ),
+    );
+});
