@@ -128,6 +128,13 @@ describe('the committed report', () => {
     ).toEqual(['seen', 'seen']);
   });
 
+  /** AlexNet's coverage goes from `first` to `rest` as the rate rises, and VGG's stays too low. */
+  const cover = (first, rest) => (at) => {
+    const set = (run, share) => (at(run).uncalibrated.coverage[0].observed = share);
+    SWEEPS.alexnetDropout.forEach((run, i) => set(run, i === 0 ? first : rest));
+    SWEEPS.vggDropout.forEach((run) => set(run, 0.4));
+  };
+
   test.each([
     [
       'Flipout is best on VGG',
@@ -139,12 +146,11 @@ describe('the committed report', () => {
       'seen',
       (at) => (at(cell('vgg', 'dropConnect')).calibrated.nll = 20),
     ],
-    [
-      'The rate calibrates Dropout on AlexNet',
-      'not seen',
-      (at) =>
-        SWEEPS.alexnetDropout.forEach((run) => (at(run).uncalibrated.coverage[0].observed = 0.9)),
-    ],
+    ['The rate calibrates Dropout on AlexNet', 'not seen', cover(0.3, 0.5)],
+    ['The rate calibrates Dropout on AlexNet', 'cannot tell', cover(0.8, 0.9)],
+    ['The rate calibrates Dropout on AlexNet', 'seen', cover(0.5, 0.8)],
+    ['The rate does not calibrate Dropout on VGG', 'seen', cover(0.5, 0.8)],
+    ['The rate does not calibrate Dropout on VGG', 'cannot tell', cover(0.3, 0.5)],
   ])('would judge “%s” as %s on other figures', (claim, verdict, change) => {
     const results = committed();
     change((run) => results.runs[idOf(run)]);

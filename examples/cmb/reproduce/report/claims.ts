@@ -1,5 +1,5 @@
 // The paper's claims, each judged by a fixed rule.
-import {extent} from 'd3-array';
+import {extent, mean} from 'd3-array';
 import {LEVELS} from '../../scores';
 import {
   CELLS,
@@ -14,7 +14,7 @@ import {
   type Run,
 } from '../plan';
 import type {Preset} from '../presets';
-import type {Results} from '../results';
+import type {Outcome, Results} from '../results';
 import {fixed, outcomeOf, type Section} from './section';
 
 const [SEEN, NOT_SEEN, UNKNOWN] = ['seen', 'not seen', 'cannot tell'];
@@ -26,48 +26,90 @@ const STEADY = 0.15;
 const MIN_PASSES = 10;
 
 const span = (values: number[]) => extent(values) as [number, number];
-const nllOf = (results: Results, run: Run) => outcomeOf(results, run).calibrated.nll;
+const percent = (share: number) => fixed(100 * share, 1);
+const placeOf = (run: Run) => nameOf(run).replace(',', ' on');
 
-function seedRange(results: Results): number {
-  const [low, high] = span(REPEATS.map((run) => nllOf(results, run)));
-  return high - low;
+/** A figure of which less is better, and how to print it. */
+interface Measure {
+  name: string;
+  digits: number;
+  of(outcome: Outcome): number;
 }
 
-/** @param sign 1 if the method should have the lowest NLL, and −1 if the highest. */
-function ranking(results: Results, claim: string, method: Method, sign: number): string[][] {
+const NLL: Measure = {name: 'NLL', digits: 2, of: ({calibrated}) => calibrated.nll};
+const EPISTEMIC: Measure = {name: 'Epistemic part', digits: 3, of: ({epistemic}) => epistemic};
+const EARLY_NLL: Measure = {
+  name: 'Mean validation NLL over the first half of training',
+  digits: 2,
+  of: ({history: {val_nll}}) => mean(val_nll.slice(0, Math.ceil(val_nll.length / 2)))!,
+};
+
+/** @param sign 1 if the method should have the least of the measure, and −1 if the most. */
+function ranking(
+  results: Results,
+  claim: string,
+  method: Method,
+  measure: Measure,
+  sign = 1,
+): string[][] {
+  const valueOf = (run: Run) => measure.of(outcomeOf(results, run));
+  const show = (value: number) => fixed(value, measure.digits);
+  const [low, high] = span(REPEATS.map(valueOf));
   return (Object.keys(NETWORKS) as Network[]).map((network) => {
-    const signed = (run: Run) => sign * nllOf(results, run);
     const cells = CELLS.filter((run) => run.network === network).sort(
-      (a, b) => signed(a) - signed(b),
+      (a, b) => sign * (valueOf(a) - valueOf(b)),
     );
     const pair = [
       cells.find((run) => run.method === method)!,
       cells.find((run) => run.method !== method)!,
     ];
-    const lead = signed(pair[1]) - signed(pair[0]);
+    const lead = sign * (valueOf(pair[1]) - valueOf(pair[0]));
     const clear = lead > 0 ? SEEN : NOT_SEEN;
-    const evidence = pair
-      .map((run) => `${METHODS[run.method]} ${fixed(nllOf(results, run), 2)}`)
-      .join(', ');
+    const evidence = pair.map((run) => `${METHODS[run.method]} ${show(valueOf(run))}`).join(', ');
     return [
       `${claim} on ${NETWORKS[network]}`,
-      Math.abs(lead) > 2 * seedRange(results) ? clear : UNKNOWN,
-      `NLL: ${evidence}`,
+      Math.abs(lead) > 2 * (high - low) ? clear : UNKNOWN,
+      `${measure.name}: ${evidence}; seeds span ${show(high - low)}`,
     ];
   });
 }
 
-function tuning(results: Results, sweep: Run[], knob: string): string[] {
+/** Whether some setting of a sweep gives the right coverage at 1σ. */
+function calibrates(results: Results, sweep: Run[]) {
   const [low, high] = span(
     sweep.map((run) => outcomeOf(results, run).uncalibrated.coverage[0].observed),
   );
-  const reaches = low - NEAR <= LEVELS[0] && LEVELS[0] <= high + NEAR;
-  const should = sweep[0].network === 'alexnet';
-  const clear = reaches === should ? SEEN : NOT_SEEN;
-  // A network that is calibrated at every setting says nothing about the knob.
-  const verdict = reaches && high - low < 2 * NEAR ? UNKNOWN : clear;
-  const claim = `The ${knob} ${should ? 'calibrates' : 'does not calibrate'} ${nameOf(sweep[0]).replace(',', ' on')}`;
-  return [claim, verdict, `1σ coverage spans ${fixed(100 * low, 1)} to ${fixed(100 * high, 1)}%`];
+  const evidence = `1σ coverage spans ${percent(low)} to ${percent(high)}%`;
+  if (high + NEAR < LEVELS[0]) return {verdict: NOT_SEEN, evidence};
+  // The knobs only widen. Regions that start too wide, or are right at every setting, test nothing.
+  const isTest = low - NEAR <= LEVELS[0] && high - low >= 2 * NEAR;
+  return {verdict: isTest ? SEEN : UNKNOWN, evidence};
+}
+
+function tuning(results: Results, sweep: Run[], knob: string): string[] {
+  const {verdict, evidence} = calibrates(results, sweep);
+  return [`The ${knob} calibrates ${placeOf(sweep[0])}`, verdict, evidence];
+}
+
+/** An absence is evidence only if the same knob does work in the control, which has no renormalization. */
+function noTuning(results: Results, sweep: Run[], control: Run[], knob: string): string[] {
+  const claim = `The ${knob} does not calibrate ${placeOf(sweep[0])}`;
+  const {verdict, evidence} = calibrates(results, sweep);
+  if (verdict !== NOT_SEEN) return [claim, verdict === SEEN ? NOT_SEEN : UNKNOWN, evidence];
+  return calibrates(results, control).verdict === SEEN
+    ? [claim, SEEN, evidence]
+    : [claim, UNKNOWN, `${evidence}, but it does not calibrate the control, AlexNet, either`];
+}
+
+function afterTraining(results: Results): string[] {
+  const [low, high] = span(
+    CELLS.map((run) => outcomeOf(results, run).calibrated.coverage[0].observed),
+  );
+  const miss = Math.max(LEVELS[0] - low, high - LEVELS[0]);
+  // Between the two, the sampling errors of the validation and the test maps could explain it.
+  const verdict = miss <= NEAR ? SEEN : miss > 2.5 * NEAR ? NOT_SEEN : UNKNOWN;
+  const evidence = `Calibrated 1σ coverage spans ${percent(low)} to ${percent(high)}% over Table I`;
+  return ['Calibration after training works for every method', verdict, evidence];
 }
 
 /** Over all the training maps, in a run of a sweep. */
@@ -84,7 +126,7 @@ function moreData(results: Results, runs: Run[]): string[] {
   const change = (part: 'epistemic' | 'aleatoric') =>
     `${part} × ${fixed(most[part] / least[part], 2)}`;
   return [
-    `Only the epistemic part shrinks with data: ${nameOf(runs[0]).replace(',', ' on')}`,
+    `Only the epistemic part shrinks with data: ${placeOf(runs[0])}`,
     canTell ? clear : UNKNOWN,
     `From 40% to 100% of the maps: ${change('epistemic')}, ${change('aleatoric')}`,
   ];
@@ -102,20 +144,24 @@ export function claims(results: Results): Section {
   return {
     title: 'The paper’s claims',
     text:
-      `A ranking needs a lead in calibrated NLL of twice the ${fixed(seedRange(results), 2)} that three seeds of Flipout on VGG span. ` +
+      'A ranking needs a lead over the nearest rival of twice what three seeds of Flipout on VGG span. NLL is after calibration. ' +
       `A setting calibrates if 1σ coverage comes within ${100 * NEAR} points of 68.3%, or crosses it. ` +
+      'A sweep whose regions are too wide from its start tests nothing. An absence counts only if its control shows the effect. ' +
       `The epistemic part must fall by ${100 * STEADY}%, and by three times what the aleatoric part moves, ` +
       `in runs of at least ${MIN_PASSES} passes over the maps; these make ${fixed(passesOf(results.preset), 1)}.`,
     table: [
       ['claim', 'verdict', 'evidence'],
-      ...ranking(results, 'Flipout is best', 'flipout', 1),
-      ...ranking(results, 'DropConnect is worst', 'dropConnect', -1),
-      ...[alexnetDropout, alexnetDropConnect, vggDropout].map((sweep) =>
-        tuning(results, sweep, 'rate'),
-      ),
-      ...[alexnetFlipout, alexnetReparam, vggFlipout].map((sweep) =>
-        tuning(results, sweep, 'penalty'),
-      ),
+      ...ranking(results, 'Flipout is best', 'flipout', NLL),
+      ...ranking(results, 'DropConnect is worst', 'dropConnect', NLL, -1),
+      ...ranking(results, 'Flipout converges fastest', 'flipout', EARLY_NLL),
+      ...ranking(results, 'Flipout has the smallest epistemic part', 'flipout', EPISTEMIC),
+      ...[alexnetDropout, alexnetDropConnect].map((sweep) => tuning(results, sweep, 'rate')),
+      noTuning(results, vggDropout, alexnetDropout, 'rate'),
+      ...[alexnetFlipout, alexnetReparam].map((sweep) => tuning(results, sweep, 'penalty')),
+      noTuning(results, vggFlipout, alexnetFlipout, 'penalty'),
+      afterTraining(results),
+      ['A trainable prior does better', UNKNOWN, 'No run has a fixed prior'],
+      ['A deterministic last layer does better', UNKNOWN, 'No run has a random last layer'],
       ...SIZES.map((runs) => moreData(results, runs)),
     ],
   };

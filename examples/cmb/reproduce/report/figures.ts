@@ -44,7 +44,7 @@ export function spectra(results: Results): Section {
         x: ell,
         y: power,
         error: scatter,
-        label: `${field}°`,
+        label: `Maps of ${field}°`,
       }));
     const labels = {title: `${size} pixels a side`, xLabel: 'ℓ', yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²'};
     return [`fig02-${size}`, plot.linePlot([...curves, theory], labels)];
@@ -84,7 +84,7 @@ export function miscalibration(results: Results): Section {
     const after = {...posteriorOf(results, run), label: 'After calibration'};
     const {scale} = outcomeOf(results, run);
     const covariance = after.covariance.map((row) => row.map((value) => value / scale));
-    const posteriors = [after, {...after, covariance, label: 'Before', filled: false}];
+    const posteriors = [after, {...after, covariance, label: 'Before calibration', filled: false}];
     const options = {
       title: `${seededName(run)}: s = ${scale.toFixed(2)}`,
       labels: LABELS,
@@ -108,8 +108,8 @@ export function curves(results: Results): Section {
       const {nll, val_nll} = outcomeOf(results, run).history;
       const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i]};
       return [
-        {...shared, y: nll, label: label(run)},
-        {...shared, y: val_nll, dashed: true},
+        {...shared, y: nll, label: `${label(run)}, training`},
+        {...shared, y: val_nll, dashed: true, label: `${label(run)}, validation`},
       ];
     });
     const title = `Fig. ${number}: ${nameOf(runs[0])}, by ${by}`;
@@ -159,8 +159,8 @@ export function contours(results: Results): Section {
     title: 'Figs. 12 and 15: 68% and 95% contours',
     text: 'For the map of Tables V and VII.',
     figures: {
-      fig12: draw('Fig. 12', BEST_FOUR, DERIVED),
-      fig15: draw('Fig. 15', [...BEST_FOUR, ...LAST_TWO], []),
+      fig12: draw('Fig. 12: the paper’s four best networks', BEST_FOUR, DERIVED),
+      fig15: draw('Fig. 15: six networks', [...BEST_FOUR, ...LAST_TWO], []),
     },
   };
 }
@@ -181,7 +181,13 @@ export function histograms(results: Results): Section {
   return {
     title: 'Fig. 13: draws of ω_b under Dropout',
     text: 'Binned, for the same map.',
-    figures: {fig13: plot.linePlot([...lines, truth], {xLabel: LABELS[0], yLabel: 'Density'})},
+    figures: {
+      fig13: plot.linePlot([...lines, truth], {
+        title: 'Fig. 13: draws under Dropout',
+        xLabel: LABELS[0],
+        yLabel: 'Density',
+      }),
+    },
   };
 }
 
@@ -194,7 +200,7 @@ export function scales(results: Results): Section {
       const lines = layers.map(([, sigmas], i) => ({
         x: sigmas.map((_, epoch) => epoch + 1),
         y: sigmas.map(Math.log10),
-        label: String(i + 1),
+        label: `Layer ${i + 1}`,
         color: COLORS[i % COLORS.length],
         dashed: i >= COLORS.length,
       }));

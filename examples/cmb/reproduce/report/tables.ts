@@ -5,6 +5,7 @@ import * as paper from '../paper';
 import {cell, CELLS, drops, nameOf, REPEATS, SHARES, SIZES, SWEEPS, type Run} from '../plan';
 import type {Results} from '../results';
 import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
+import {onIntervals, onMarginals, onParts, onSweeps} from './remarks';
 import {beside, fixed, outcomeOf, type Section} from './section';
 
 const LEVEL_NAMES = LEVELS.map((level) => `in ${(100 * level).toFixed(1)}%`);
@@ -64,25 +65,25 @@ function coverageTable(results: Results, knob: string, sweeps: Run[][]): string[
   return [['', knob, ...LEVEL_NAMES, 'NLL'], ...rows];
 }
 
-export const byRate = (results: Results): Section => ({
-  title: 'Table II: coverage against the drop rate',
-  text: 'Before calibration. The paper gives figures for AlexNet only.',
-  table: coverageTable(results, 'rate', [
-    SWEEPS.alexnetDropout,
-    SWEEPS.alexnetDropConnect,
-    SWEEPS.vggDropout,
-  ]),
-});
+const bySetting =
+  (title: string, knob: string, sweeps: Run[][]) =>
+  (results: Results): Section => ({
+    title,
+    text: `Before calibration. The paper gives figures for AlexNet only. ${onSweeps(results, sweeps)}`,
+    table: coverageTable(results, knob, sweeps),
+  });
 
-export const byPenalty = (results: Results): Section => ({
-  title: 'Table IV: coverage against the L2 penalty on ρ',
-  text: 'Before calibration. The paper gives figures for AlexNet only.',
-  table: coverageTable(results, 'penalty', [
-    SWEEPS.alexnetFlipout,
-    SWEEPS.alexnetReparam,
-    SWEEPS.vggFlipout,
-  ]),
-});
+export const byRate = bySetting('Table II: coverage against the drop rate', 'rate', [
+  SWEEPS.alexnetDropout,
+  SWEEPS.alexnetDropConnect,
+  SWEEPS.vggDropout,
+]);
+
+export const byPenalty = bySetting('Table IV: coverage against the L2 penalty on ρ', 'penalty', [
+  SWEEPS.alexnetFlipout,
+  SWEEPS.alexnetReparam,
+  SWEEPS.vggFlipout,
+]);
 
 export function bySize(results: Results): Section {
   const rows = SIZES.flatMap((runs, k) =>
@@ -98,7 +99,7 @@ export function bySize(results: Results): Section {
   );
   return {
     title: 'Table III: the two kinds of uncertainty against the share of training maps',
-    text: 'Ours is the root mean variance over test maps and scaled parameters, before calibration. The paper does not say how it averages, so compare the trends alone.',
+    text: `Ours is the root mean variance over test maps and scaled parameters, before calibration. The paper does not say how it averages, so compare the trends alone. ${onParts(results)}`,
     table: [['', ...SHARES.map((share) => `${100 * share}%`)], ...rows],
   };
 }
@@ -120,13 +121,13 @@ function intervalTable(results: Results, runs: Run[]): string[][] {
 
 export const constraints = (results: Results): Section => ({
   title: 'Table V: 95% intervals for one map',
-  text: 'After calibration. The map has the parameters of the paper’s, but is another draw of the sky.',
+  text: `After calibration. The map has the parameters of the paper’s, but is another draw of the sky. ${onIntervals(results, BEST_FOUR)}`,
   table: intervalTable(results, BEST_FOUR),
 });
 
 export const moreConstraints = (results: Results): Section => ({
   title: 'Table VII: the same for the other two networks',
-  text: 'The paper leaves out Ω_Λ here.',
+  text: `The paper leaves out Ω_Λ here. ${onIntervals(results, LAST_TWO)}`,
   table: intervalTable(results, LAST_TWO),
 });
 
@@ -142,7 +143,10 @@ export function fromSamples(results: Results): Section {
   );
   return {
     title: 'Table VI: coverage from samples',
-    text: `The shortest interval that holds each share of a parameter’s draws, on ${draws[0].maps} test maps. Both networks are those of Table I, calibrated after training; the paper calibrates AlexNet by its rate.`,
+    text: `The shortest interval that holds each share of a parameter’s draws, on ${draws[0].maps} test maps. Both networks are those of Table I, calibrated after training; the paper calibrates AlexNet by its rate. ${onMarginals(
+      draws.map(({coverage}) => coverage),
+      draws[0].maps,
+    )}`,
     table: [['', 'parameter', ...LEVEL_NAMES], ...rows],
   };
 }

@@ -42,7 +42,7 @@ function toMarkdown({title, text, table, figures = {}}: Section): string {
     ...rows.map((cells) => `| ${cells.map(escapeHtml).join(' | ')} |`),
     ...Object.keys(figures).map((name) => `![${name}](figures/${name}.svg)`),
   ];
-  return `## ${title}\n\n${escapeHtml(text)}\n\n${body.join('\n')}\n`;
+  return `## ${title}\n\n${escapeHtml(text.trim())}\n\n${body.join('\n')}\n`;
 }
 
 /** The report's files, by their paths. */
