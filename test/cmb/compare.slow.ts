@@ -34,3 +34,13 @@ test('on small maps the exact posterior wins, and a second run keeps what the fi
   for (const {summedMse} of scores.slice(1)) expect(summedMse).toBeLessThan(0.6);
   expect(fs.readFileSync(join(out, 'posteriors.svg'), 'utf8')).toContain('Exact, by NUTS');
 });
+
+test('with more maps the pixel network learns too', async () => {
+  const folder = join(out, 'longer');
+  const args = '--only pixels --size 64 --budget 0.06 --test-maps 100 --backend wasm --out';
+  await run([...args.split(' '), folder]);
+  const [pixels] = JSON.parse(fs.readFileSync(join(folder, 'results.json'), 'utf8')).scores;
+  // Guessing scores 1 and 2.61.
+  expect(pixels.summedMse).toBeLessThan(0.6);
+  expect(pixels.nll).toBeLessThan(1);
+});
