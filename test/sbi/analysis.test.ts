@@ -55,6 +55,30 @@ describe.each(['nle', 'syntheticLikelihood'])('%s with independent observations'
   });
 });
 
+test('the more terms a likelihood has, the more simulations each observation needs', async () => {
+  const simulator = (theta, rng) => theta.map((t) => t ** 3 + rng.normal());
+  const data = await simulate({...gaussian, simulator}, 400);
+  const posterior = await sbi.syntheticLikelihood(gaussian.prior, data);
+  const {warnings, options} = listening();
+  await posterior.logProb([[0, 0]], data.x.slice(0, 10), {iid: true, ...options});
+  // A cubic in two parameters has ten coefficients.
+  expect(warnings).toEqual([expect.stringContaining('Train on 1000 simulations')]);
+});
+
+test('a later prior may put an angle in another period than the simulations did', async () => {
+  const prior = sbi.boxUniform(0, 360, {periodic: true});
+  const point = (degrees) => [Math.cos, Math.sin].map((f) => f((degrees * Math.PI) / 180));
+  const simulator = ([t], rng) => point(t).map((value) => value + 0.1 * rng.normal());
+  const trained = await sbi.syntheticLikelihood(prior, await simulate({prior, simulator}, 500));
+  const posterior = trained.withPrior(sbi.normal(-90, 20));
+  const [own, turned] = await posterior.logLikelihood([270, -90], point(-90));
+  expect(turned).toBe(own);
+  const {warnings, options} = listening();
+  const {mean} = summarize(await posterior.sample(point(-90), {count: 500, seed: 1, ...options}));
+  expectClose(mean, -90, {absolute: 2});
+  expect(warnings).toEqual([]);
+});
+
 describe('the mode', () => {
   test('of a Gaussian in eight dimensions is its mean, in any units', async () => {
     const stds = Array.from({length: 8}, (_, j) => 10 ** (j - 4));

@@ -1,6 +1,6 @@
 import * as sbi from 'tfjs-bayes/sbi';
 import {expectClose} from '../support/close';
-import {BRIEF, gaussian, listening, share, simulate, SMALL, sum} from './models';
+import {BRIEF, gaussian, listening, share, simulate, SMALL, sum, summarize} from './models';
 
 const TURN = 2 * Math.PI;
 const reload = (posterior, options) => sbi.posteriorFromJSON(JSON.stringify(posterior), options);
@@ -116,4 +116,17 @@ describe.each(['npe', 'nle'])('%s', (method) => {
       expect(warnings).toEqual([]);
     },
   );
+});
+
+test('nle combines 50 tosses of a coin into their exact posterior, and so does its file', async () => {
+  const coin = {prior: sbi.boxUniform(0, 1), simulator: ([p], rng) => Number(rng.uniform() < p)};
+  const posterior = reload(await sbi.nle(coin.prior, await simulate(coin, 5000), SMALL));
+  for (const heads of [5, 15, 25, 45]) {
+    const tosses = Array.from({length: 50}, (_, i) => Number(i < heads));
+    const {mean, std} = summarize(await posterior.sample(tosses, {iid: true, count: 500, seed: 1}));
+    // Beta(heads + 1, 51 − heads).
+    const exact = Math.sqrt(((heads + 1) * (51 - heads)) / 53) / 52;
+    expectClose(mean, (heads + 1) / 52, {absolute: 0.6 * exact});
+    expectClose(std, exact, {relative: 0.2});
+  }
 });

@@ -58,6 +58,12 @@ test('mistakes are refused before the budget is spent', async () => {
     sbi.sequential(gaussian.prior, simulator, x, {count: 100, ...options});
   await expect(run([1, 1], {rounds: 10})).rejects.toThrow('at least 20 for each');
   await expect(run([1, 1], {bins: 0})).rejects.toThrow('bins must be');
+  await expect(run(Array(60).fill(1), {method: 'nle'})).rejects.toThrow('60 features and 100');
   await expect(run([1, 1, 1])).rejects.toThrow('x has shape [3]');
   expect(simulator).toHaveBeenCalledTimes(1);
+});
+
+test('a first round that leaves nothing to train on says why its runs failed', async () => {
+  const run = sbi.sequential(gaussian.prior, () => Promise.reject('no disk'), [1, 1], {count: 100});
+  await expect(run).rejects.toThrow(/25 of the first round's 25 runs failed.*no disk/);
 });

@@ -32,6 +32,15 @@ function redundantColumns(features: Table64): number[] {
   });
 }
 
+export function checkWidth(where: string, width: number, rows: number): void {
+  if (width <= MAX_DIMENSIONS && 2 * width <= rows) return;
+  throw new Error(
+    `${where}: a likelihood describes at most ${MAX_DIMENSIONS} features, with two simulations ` +
+      `or more for each, but there are ${width} features and ${rows} simulations. ` +
+      'Give a `summary` network, or use npe with an `embedding`.',
+  );
+}
+
 /** What both kinds of likelihood are fitted to. */
 export async function readLikelihoodData(
   where: string,
@@ -43,18 +52,10 @@ export async function readLikelihoodData(
   const {warn} = reporter;
   const given = await readSimulations(where, prior, data, warn);
   const [rows] = given.pairs.theta.shape;
-  const checkWidth = (width: number) => {
-    if (width <= MAX_DIMENSIONS && 2 * width <= rows) return;
-    throw new Error(
-      `${where}: a likelihood describes at most ${MAX_DIMENSIONS} features, with two simulations ` +
-        `or more for each, but there are ${width} features and ${rows} simulations. ` +
-        'Give a `summary` network, or use npe with an `embedding`.',
-    );
-  };
-  if (summary == null) checkWidth(given.pairs.x.shape[1]);
+  if (summary == null) checkWidth(where, given.pairs.x.shape[1], rows);
   const {pairs, support, features} = await prepareData(where, given, {summary}, reporter);
   const {theta, failed} = pairs;
-  checkWidth(features.shape[1]);
+  checkWidth(where, features.shape[1], rows);
   if (failed > 0) {
     warn(
       `${failed} failed simulations are missing from the data. If failing depends on theta, the ` +

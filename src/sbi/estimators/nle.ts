@@ -5,7 +5,7 @@ import {Rng} from '../../core/random/rng';
 import {fitDensity} from '../flows/fit';
 import {FLOW_OPTIONS, readFlowOptions, type FlowOptions} from '../flows/options';
 import type {SimulationData} from '../data/input';
-import {mapColumns, testColumns, type Table64} from '../data/tables';
+import {mapColumns, testColumns} from '../data/tables';
 import type {History} from '../network/train';
 import type {Prior} from '../priors';
 import type {WarningOptions} from '../../core/warnings';
@@ -16,12 +16,6 @@ import type {DataReport} from '../posteriors/posterior';
 export interface NleOptions extends FlowOptions, WarningOptions {
   /** A trained network from x, in users' units, to a summary. It is copied and left unchanged. */
   summary?: tfl.LayersModel;
-}
-
-/** Spreads counts over their unit intervals. A flow would otherwise chase spikes at the integers. */
-function dequantize(features: Table64, rng: Rng): Table64 {
-  const counts = testColumns(features, Number.isInteger);
-  return mapColumns(features, counts, (value) => value + rng.uniform() - 0.5);
 }
 
 /**
@@ -52,7 +46,10 @@ export async function trainNle(
 ) {
   const read = await readLikelihoodData(where, prior, data, options.summary, reporter);
   const settings = readFlowOptions(where, options, read.theta.shape[0]);
-  const values = dequantize(read.values, new Rng(settings.seed, 'dequantize'));
+  // Counts are spread over their unit intervals. A flow would otherwise chase spikes at the integers.
+  const counts = testColumns(read.values, Number.isInteger);
+  const rng = new Rng(settings.seed, 'dequantize');
+  const values = mapColumns(read.values, counts, (value) => value + rng.uniform() - 0.5);
   const job = {
     where,
     name: 'x',
@@ -66,7 +63,7 @@ export async function trainNle(
   const training = {...read.report, ...history};
   const observer = {...read.state.observer, observation};
   return new LikelihoodPosterior(
-    {method: 'nle', ...read.state, observer, training},
+    {method: 'nle', ...read.state, observer, counts, training},
     density,
     prior,
   );

@@ -3,13 +3,15 @@ import {checkChoice, checkCount, checkOptions, refuse} from '../../core/options'
 import {Reporter} from '../../core/progress';
 import {Rng} from '../../core/random/rng';
 import {observationRows, readObserved, toNested, type SimulationData} from '../data/input';
+import type {Table64} from '../data/tables';
 import {undoOnFailure} from '../features/embedding';
+import {MIN_ROWS} from '../flows/fit';
 import {readFlowOptions} from '../flows/options';
 import {NpePosterior} from '../posteriors/npe-posterior';
 import type {TrainedPosterior} from '../posteriors/posterior';
-import {readPrior, type Prior} from '../priors';
+import {readPrior, showTheta, type Prior} from '../priors';
 import {checkRows, readCallOptions} from '../sample-options';
-import {Runner, type Simulator} from '../simulation/runner';
+import {Runner, type Run, type Simulator} from '../simulation/runner';
 import {
   collect,
   drawFromPrior,
@@ -17,6 +19,7 @@ import {
   type SimulateOptions,
 } from '../simulation/simulate';
 import {openStore} from '../simulation/store';
+import {checkWidth} from './likelihood-data';
 import {trainNle} from './nle';
 import {NPE_OPTIONS, trainNpe, type NpeOptions} from './npe';
 import {prepareData, readNetwork, readSimulations} from './training-data';
@@ -28,8 +31,8 @@ export interface SequentialOptions extends NpeOptions, SimulateOptions {
   /** The number of rounds, which share the runs equally. Default 4, or fewer for a small `count`. */
   rounds?: number;
   /**
-   * What is fitted after the last round. The default is `'nle'`, unless x has over 16 values, a
-   * network is given or a run failed; then it is `'npe'`.
+   * What is fitted after the last round. The default is `'nle'`, unless x has over 16 values or
+   * over half of `count`, a network is given or a run failed; then it is `'npe'`.
    */
   method?: 'npe' | 'nle';
 }
@@ -39,7 +42,7 @@ const USUAL_ROUNDS = 4;
 const MAX_LIKELIHOOD_SIZE = 16;
 
 /** Checks all that can be checked before the first costly run. */
-function readSettings(where: string, options: SequentialOptions, shape: number[]) {
+function readSettings(where: string, options: SequentialOptions, {shape, values}: Table64) {
   checkOptions(where, options, [
     ...new Set(['rounds', 'method', ...SIMULATE_OPTIONS, ...NPE_OPTIONS]),
   ]);
@@ -52,8 +55,19 @@ function readSettings(where: string, options: SequentialOptions, shape: number[]
   if (options.method !== undefined) {
     checkChoice(where, 'method', options.method, options.embedding ? ['npe'] : ['npe', 'nle']);
   }
+  if (options.method === 'nle' && !options.summary) checkWidth(where, values.length, total);
   readFlowOptions(where, options, total);
   return {total, rounds, network: readNetwork(where, options, shape)};
+}
+
+function checkFirstRound(where: string, runs: Run[], names?: readonly string[]): void {
+  const {x, failures} = collect(runs);
+  if (x.length >= MIN_ROWS) return;
+  const [{theta, reason}] = failures;
+  throw new Error(
+    `${where}: ${failures.length} of the first round's ${runs.length} runs failed, and training ` +
+      `needs ${MIN_ROWS} that did not. At ${showTheta(names, theta)} ${reason}.`,
+  );
 }
 
 async function fitNpe(
@@ -93,7 +107,7 @@ export async function sequential(
   const where = 'sequential';
   const {names} = readPrior(where, prior);
   const x = await readObserved(where, xObserved);
-  const {total, rounds, network} = readSettings(where, options, x.shape);
+  const {total, rounds, network} = readSettings(where, options, x);
   const {store, signal, onProgress, embedding} = options;
   const reporter = new Reporter(where, options);
   const runner = new Runner(where, simulator, {...options, total, names}, reporter);
@@ -129,6 +143,7 @@ export async function sequential(
     const count = Math.round(((round + 1) * total) / rounds) - start;
     if (round === 0) {
       await runner.run(count, (i) => drawFromPrior(prior, seed, i));
+      checkFirstRound(where, runner.runs, names);
       continue;
     }
     // Stored proposals spare the training, and hold on a machine that rounds differently.
@@ -140,7 +155,8 @@ export async function sequential(
   await runner.reportFailures();
 
   const data = collect(runner.runs);
-  const suitsLikelihood = !network && !data.failed && observation.length <= MAX_LIKELIHOOD_SIZE;
+  const isSmall = observation.length <= Math.min(MAX_LIKELIHOOD_SIZE, total / 2);
+  const suitsLikelihood = isSmall && !network && !data.failed;
   if ((options.method ?? (suitsLikelihood ? 'nle' : 'npe')) === 'nle') {
     return trainNle(where, prior, data, optionsFor(rounds), reporter, observation);
   }

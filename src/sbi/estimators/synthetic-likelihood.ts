@@ -76,8 +76,8 @@ function checkSignal(
 /**
  * The cheap variant of `nle`, for summaries that are close to Gaussian (after Wood 2010): the
  * likelihood is N(x; μ(θ), Σ), with a polynomial μ of degree 1 to 5 and a constant Σ, both fitted by
- * least squares, and widened for the noise in that fit. `training.gaussianity` says whether the simulations bear the assumption out, and a
- * warning is given if they do not.
+ * least squares, and widened for the noise in that fit. `training.gaussianity` says whether the
+ * simulations bear the assumption out, and a warning is given if they do not.
  */
 export async function syntheticLikelihood(
   prior: Prior,

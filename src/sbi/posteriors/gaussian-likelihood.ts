@@ -67,6 +67,10 @@ function radialDensity({scales, contextScales, degree, simulations}: GaussianSta
 export class GaussianLikelihood {
   constructor(readonly state: GaussianState) {}
 
+  get terms(): number {
+    return countMonomials(this.state.contextScales.length, this.state.degree);
+  }
+
   /** L⁻¹(x − μ(θ)), which is white noise if the model is right. */
   residuals(features: Table64, theta: Table64): Table32 {
     const {scales, contextScales, regression, degree} = this.state;

@@ -1,12 +1,20 @@
 import type {Data} from '../../core/data';
 import {integerCheck, show} from '../../core/options';
-import type {ParameterInfo} from '../../core/parameters';
+import {wrap, type ParameterInfo} from '../../core/parameters';
 import {Rng} from '../../core/random/rng';
 import type {WarningOptions} from '../../core/warnings';
 import type {SmcTarget} from '../../inference/smc/metropolis';
 import {smc} from '../../inference/smc/sampler';
 import {readPoints} from '../data/input';
-import {fromRows, sliceRows, toRows, withoutColumns, type Table64} from '../data/tables';
+import {
+  fromRows,
+  groupRows,
+  mapColumns,
+  pickRows,
+  toRows,
+  withoutColumns,
+  type Table64,
+} from '../data/tables';
 import {encode, type Saved} from '../encoding';
 import {firstBeyond, type Range} from '../features/domain';
 import {
@@ -15,6 +23,7 @@ import {
   type FeatureExtractor,
   type ObservationCheck,
 } from '../features/extractor';
+import {logCellMass} from '../flows/cells';
 import {withHarmonics, type Periods} from '../flows/centering';
 import {MarginalsPrior, showTheta, type Prior} from '../priors';
 import {
@@ -33,6 +42,8 @@ import type {DataReport, TrainedPosterior} from './posterior';
 
 export interface Likelihood {
   readonly state: object;
+  /** How many functions of θ its mean was fitted on, if that is known. */
+  readonly terms?: number;
   /** ln p(features | θ), for one row of features and each row of `theta`. */
   logProb(features: Table64, theta: Table64): Float64Array;
 }
@@ -42,6 +53,8 @@ export interface LikelihoodState<Report> {
   observer: FeatureExtractor;
   /** The range of θ in the simulations, and what was known of its columns then. */
   simulated: Range & Pick<ParameterInfo, 'names' | 'integer'> & {periods?: Periods};
+  /** Which of the features `nle` learned as counts. */
+  counts?: boolean[];
   training: Report;
 }
 
@@ -54,8 +67,11 @@ type SearchOptions = Omit<SampleOptions, 'count'> & IidOptions;
 
 const checkChains = integerCheck(50, 100_000);
 const EVIDENCE_CHAINS = 2000;
-/** With fewer than this, the error of the learned likelihood is a third of the posterior's width. */
-const SIMULATIONS_PER_OBSERVATION = 20;
+/**
+ * With so many simulations for each observation and each coefficient of the likelihood's mean, the
+ * error in that mean is a third of the posterior's width.
+ */
+const SIMULATIONS_PER_COEFFICIENT = 10;
 
 /** The posterior that `nle` and `syntheticLikelihood` return: a prior times a learned likelihood. */
 export class LikelihoodPosterior<
@@ -165,22 +181,33 @@ export class LikelihoodPosterior<
   private async featuresOf(call: Call, x: Data | number): Promise<Table64> {
     const features = await extractFeatures(call, this.state.observer, x);
     const [[observations], {simulations, ignoredFeatures}] = [features.shape, this.training];
-    if (observations > 1 && observations * SIMULATIONS_PER_OBSERVATION > simulations) {
+    const coefficients = 1 + (this.likelihood.terms ?? this.dimensions);
+    const needed = observations * coefficients * SIMULATIONS_PER_COEFFICIENT;
+    if (observations > 1 && simulations < needed) {
       call.reporter.warn(
         `${observations} observations multiply the error of a likelihood that was learned from only ` +
           `${simulations} simulations, so the posterior may be overconfident. Train on ` +
-          `${observations * SIMULATIONS_PER_OBSERVATION} simulations or more.`,
+          `${needed} simulations or more.`,
       );
     }
     return withoutColumns(features, ignoredFeatures);
   }
 
+  /** Brings angles into the period that was simulated, which a later prior need not keep to. */
+  private asSimulated(theta: Table64): Table64 {
+    const {periods} = this.state.simulated;
+    return mapColumns(theta, periods?.map(Boolean), (value, j) => wrap(value, periods![j]!));
+  }
+
   private async sumLikelihoods({reporter}: Call, features: Table64, theta: Table64) {
-    const context = withHarmonics(theta, this.state.simulated.periods);
+    const context = withHarmonics(this.asSimulated(theta), this.state.simulated.periods);
+    const logDensity = (x: Table64) => this.likelihood.logProb(x, context);
     const totals = new Array<number>(theta.shape[0]).fill(0);
-    for (let row = 0; row < features.shape[0]; row++) {
-      const values = this.likelihood.logProb(sliceRows(features, row, row + 1), context);
-      values.forEach((value, i) => (totals[i] += value < Infinity ? value : -Infinity));
+    for (const equal of groupRows(features)) {
+      const values = logCellMass(pickRows(features, [equal[0]]), this.state.counts, logDensity);
+      values.forEach(
+        (value, i) => (totals[i] += value < Infinity ? equal.length * value : -Infinity),
+      );
       await reporter.pause();
     }
     return totals;
@@ -207,7 +234,7 @@ export class LikelihoodPosterior<
     }
     const {simulated} = this.state;
     const strays = samples.filter(
-      (row) => firstBeyond(simulated, Float64Array.from(row), 0.02) >= 0,
+      (row) => firstBeyond(simulated, this.asSimulated(fromRows([row])).values, 0.02) >= 0,
     );
     if (strays.length > 0.05 * count) {
       reporter.warn(

@@ -141,14 +141,15 @@ function loadLikelihood(where: string, saved: Saved, {prior}: LoadOptions): Like
       ? new FlowDensity(readDensity(where, saved, 'likelihood'))
       : new GaussianLikelihood(readGaussian(where, saved));
   const {scales, contextScales} = likelihood.state;
-  const {observer, simulated, training} = saved as Saved & LikelihoodState<DataReport>;
+  const {observer, simulated, counts, training} = saved as Saved & LikelihoodState<DataReport>;
   checkFeatures(where, saved, scales.length + training.ignoredFeatures.length);
   const periods = optional(list(optional(list(finite, 2))));
-  checkSaved(where, record({simulated: record({periods})}), saved);
+  const flags = optional(list(oneOf(true, false), scales.length));
+  checkSaved(where, record({simulated: record({periods}), counts: flags}), saved);
   const harmonics = 2 * (simulated.periods?.filter(Boolean).length ?? 0);
   const ends = list(finite, contextScales.length - harmonics);
   checkSaved(where, record({simulated: record({low: ends, high: ends})}), saved);
-  const state = {method, observer, simulated, training};
+  const state = {method, observer, simulated, counts, training};
   return new LikelihoodPosterior(state, likelihood, prior ?? readPrior(where, saved));
 }
 

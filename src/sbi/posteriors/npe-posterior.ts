@@ -1,11 +1,11 @@
 import type {Data} from '../../core/data';
-import {logSumExp, softmax} from '../../core/math/special';
+import {softmax} from '../../core/math/special';
 import type {ParameterInfo} from '../../core/parameters';
 import {Rng} from '../../core/random/rng';
 import type {WarningOptions} from '../../core/warnings';
 import {systematicResample} from '../../inference/smc/sampler';
 import {readPoints} from '../data/input';
-import {fromRows, mapColumns, rowOf, toRows, type Table64} from '../data/tables';
+import {fromRows, rowOf, toRows, type Table64} from '../data/tables';
 import {encode, type Saved} from '../encoding';
 import {
   extractFeatures,
@@ -13,6 +13,7 @@ import {
   type FeatureExtractor,
   type ObservationCheck,
 } from '../features/extractor';
+import {logCellMass} from '../flows/cells';
 import type {Centering} from '../flows/centering';
 import {FlowDensity, type DensityState} from '../flows/density';
 import type {History} from '../network/train';
@@ -47,8 +48,6 @@ export interface NpeState extends ParameterInfo {
 const MAX_REJECTION = 200;
 /** The share of the flow that lies in the prior's support is estimated from so many draws. */
 const ACCEPTANCE_DRAWS = 4096;
-/** The mass of a whole number is the flow's mean density at so many points of its unit interval. */
-const CELL_POINTS = 16;
 
 /** The posterior that `npe` returns: a flow over θ, with a normalised density. */
 export class NpePosterior implements TrainedPosterior {
@@ -171,22 +170,15 @@ export class NpePosterior implements TrainedPosterior {
   /** It is not divided by the share of the flow that lies in the prior's support. */
   private logDensity(flow: ConditionedFlow): LogDensity {
     const {support, prior} = this;
-    const {integer} = this.parameters;
-    const points = integer?.includes(true) ? CELL_POINTS : 1;
-    const atPoint = (theta: Table64, k: number) => {
-      // An odd multiplier visits every offset, and in another order for each parameter.
-      const offset = (j: number) => (((k * (2 * j + 1)) % points) + 0.5) / points - 0.5;
-      const free = flow.toFree(mapColumns(theta, integer, (value, j) => value + offset(j)));
+    const atPoints = (theta: Table64) => {
+      const free = flow.toFree(theta);
       const jacobians = support.logJacobians(free);
       return flow.logProb(free).map((value, row) => value - jacobians[row]);
     };
     return async (theta) => {
-      const byPoint = Array.from({length: points}, (_, k) => atPoint(theta, k));
       const logPrior = prior && support.logPrior(prior, theta);
-      return byPoint[0].map((_, row) =>
-        support.contains(rowOf(theta, row)) && logPrior?.[row] !== -Infinity
-          ? logSumExp(byPoint.map((values) => values[row])) - Math.log(points)
-          : -Infinity,
+      return logCellMass(theta, this.parameters.integer, atPoints).map((value, row) =>
+        support.contains(rowOf(theta, row)) && logPrior?.[row] !== -Infinity ? value : -Infinity,
       );
     };
   }
