@@ -55,3 +55,23 @@ test('labels stay text in both formats', () => {
     '$\\backslash \\textrm{input}\\{x\\}\\ 5\\%\\ \\&\\ \\$$',
   );
 });
+
+// pdfLaTeX compiles each of these without packages.
+test.each([
+  ['ω_{cdm}', '\\omega _{\\mathrm{cdm}}'],
+  ['x̄ θ̂ ẋ', '\\bar{x}\\ \\hat{\\theta }\\ \\dot{x}'],
+  ['ϕ M☉ xᵢ', '\\phi \\ M\\odot \\ x_{i}'],
+  ['5‰ Peña', '5\\textrm{‰}\\ \\textrm{Peña}'],
+  ["x²^{3}'", 'x^{2}{}^{3}{{}^{\\prime}}'],
+  ['r < 1', 'r<1'],
+])('the label %s is set as %s', (label, formula) => {
+  const table = marginalTable(gaussian, {labels: [label, 'A'], format: 'latex'});
+  expect(table).toContain(`\n$${formula}$ & `);
+});
+
+test('a true value has the digits that its interval resolves, and a whole number all of its own', () => {
+  const samples = Array.from({length: 100}, (_, n) => [2459000.5 + n / 1e4, 1234567]);
+  const table = marginalTable(samples, {truth: [2459000.501234, null], integer: [false, true]});
+  const [, , date, count] = cellsOf(table);
+  expect([date[2], count[1]]).toEqual(['2459000.5012', '1234567']);
+});

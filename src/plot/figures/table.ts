@@ -5,7 +5,7 @@ import {marginalCurve} from '../density/marginal-curve';
 import {readComparison} from '../input/comparison';
 import {PARAMETER_OPTIONS, type ParameterOptions} from '../input/parameters';
 import type {Posterior} from '../input/posterior';
-import {isPoint} from '../range';
+import {clamp, isPoint} from '../range';
 import {commonExponent, digitsOf, formatValue, magnitude, percent} from '../text/numbers';
 import {powerOfTen} from '../text/numbers';
 import {latex, markdown, type Markup} from '../text/table-markup';
@@ -84,7 +84,7 @@ export function marginalIntervals(
 
 /** The larger error, or a limit's distance from the bound, gets two significant digits. */
 function formatInterval({mean, low, high, limit}: Interval, isInteger: boolean, markup: Markup) {
-  if (isPoint([low, high])) return formatValue(isInteger ? low : mean);
+  if (isPoint([low, high])) return isInteger ? digitsOf(low, 0, 0) : formatValue(mean);
   const error = limit ? high - low : Math.max(high - mean, mean - low);
   const place = magnitude(Number(error.toPrecision(2))) - 1;
   if (isInteger) {
@@ -98,6 +98,15 @@ function formatInterval({mean, low, high, limit}: Interval, isInteger: boolean, 
   const signed = (offset: number) => (offset < 0 ? '−' : '+') + digits(Math.abs(offset));
   const cell = markup.interval(digits(mean), signed(high - mean), signed(low - mean));
   return power ? `(${cell})${power}` : cell;
+}
+
+/** Six digits, or as many as it takes to place the true value within the narrowest interval. */
+function formatTruth(truth: number, intervals: (Interval | undefined)[]): string {
+  const widths = intervals.flatMap((one) =>
+    one && !isPoint([one.low, one.high]) ? one.high - one.low : [],
+  );
+  const needed = magnitude(truth / Math.min(...widths)) + 3;
+  return formatValue(truth, clamp(needed, [6, 15]));
 }
 
 /**
@@ -120,7 +129,12 @@ export function marginalTable(
   const body = parameters.map(({label, truth, isInteger}, i) => [
     label,
     ...intervals.map((row) => (row[i] ? formatInterval(row[i], isInteger, markup) : '–')),
-    truth === null ? '' : formatValue(truth),
+    truth === null
+      ? ''
+      : formatTruth(
+          truth,
+          intervals.map((row) => row[i]),
+        ),
   ]);
   return markup.table([head, ...body].map((row) => (hasTruth ? row : row.slice(0, -1))));
 }

@@ -66,7 +66,7 @@ function label(values: number[], place: number, digits: number, name: string): L
   };
 }
 
-/** The densestTicks ticks, at one of the given steps, whose labels have room. */
+/** The densest ticks, at one of the given steps, whose labels have room. */
 function densestTicks(
   spec: AxisSpec,
   length: number,

@@ -1,4 +1,4 @@
-import {SYMBOLS} from './symbols';
+import {ACCENTS, SYMBOLS} from './symbols';
 
 // A label is text in which `_{...}` and `^{...}` make scripts, and `$...$` holds LaTeX.
 
@@ -13,7 +13,6 @@ const MATH = /(?:(?<!\p{L})|(?=\$[_^\\]))\$([^\s$](?:[^$]*[^\s$])?)\$(?!\d)/u;
 const TOKEN = /\\[a-zA-Z]+\s*|\\.|./gsu;
 /** Fonts and sizes, which a figure does without. */
 const IGNORED = /^(math\w+|text\w*|operatorname|mbox|boldsymbol|rm|bf|it|cal|left|right|!)$/;
-const ACCENTS = {hat: '\u0302', tilde: '\u0303', bar: '\u0304', dot: '\u0307'};
 const CHARACTERS = new Map([...SYMBOLS].map(([character, command]) => [command, character]));
 
 /** Text and LaTeX in turn, beginning with text. */
@@ -47,9 +46,9 @@ function mathRuns(source: string): Run[] {
     const name = token.slice(1).trim();
     if (IGNORED.test(name)) return tokens.at(-1) === '{' ? take(script) : [];
     if (name === 'frac') return [...take(script), run('/'), ...take(script)];
-    if (Object.hasOwn(ACCENTS, name)) return [...take(script), run(ACCENTS[name as 'hat'])];
+    if (ACCENTS.has(name)) return [...take(script), run(ACCENTS.get(name)!)];
     if (/^([,;:]|q?quad|)$/.test(name)) return [run(' ')];
-    const character = CHARACTERS.get(name.replace(/^var/, '').replace(/^([lg])eq$/, '$1e'));
+    const character = CHARACTERS.get(name.replace(/^var/, '').replace(/^[lgn]e$/, '$&q'));
     return [run(character ?? token.slice(1))];
   }
   const runs: Run[] = [];

@@ -1,6 +1,6 @@
 import {escapeXml} from '../svg/element';
 import {runsOf, splitMath, textRuns} from './label';
-import {SYMBOLS} from './symbols';
+import {ACCENTS, SYMBOLS} from './symbols';
 
 /** How a table is written. Its cells are labels, with their markup. */
 export interface Markup {
@@ -37,23 +37,36 @@ export const markdown: Markup = {
 const ESCAPES = new Map([
   ...[...SYMBOLS].map(([character, command]) => [character, `\\${command} `] as const),
   ...[...'#$%&_{} '].map((mark) => [mark, `\\${mark}`] as const),
-  ...Object.entries({'^': '\\hat{}', '−': '-', '-': '\\mbox{-}', '–': '\\mbox{--}'}),
-  ...Object.entries({'√': '\\surd ', '°': '{}^{\\circ}', µ: '\\mu '}),
+  ...Object.entries({'−': '-', '-': '\\mbox{-}', '–': '\\mbox{--}', '√': '\\surd '}),
+  ...Object.entries({'°': 'circ', '^': 'wedge', "'": 'prime', '′': 'prime'}).map(
+    ([mark, command]) => [mark, `{{}^{\\${command}}}`] as const,
+  ),
 ]);
+const COMMANDS = new Map([...ACCENTS].map(([command, accent]) => [accent, command]));
 
 /** Unicode's own scripts, such as ² and ₁, in the markup of labels. */
 function markScripts(text: string): string {
   const mark = (script: string) => (digits: string) => `${script}{${digits.normalize('NFKC')}}`;
-  return text.replace(/[⁰¹²³⁴-⁻]+/g, mark('^')).replace(/[₀-₋]+/g, mark('_'));
+  return text.replace(/[⁰ⁱ¹²³⁴-ⁿ]+/g, mark('^')).replace(/[₀-ₜᵢ-ᵪⱼ]+/g, mark('_'));
 }
 
-/** Text in math mode, with words and accented letters upright. */
+/** Words, and characters that math mode lacks, are set as text. */
+function pieceToLatex(piece: string): string {
+  const [letter, accent, more] = piece.normalize('NFD');
+  if (COMMANDS.has(accent) && !more) return `\\${COMMANDS.get(accent)}{${pieceToLatex(letter)}}`;
+  return ESCAPES.get(piece) ?? (/^[ -~]$/.test(piece) ? piece : `\\textrm{${piece}}`);
+}
+
 function textToLatex(label: string): string {
-  const runs = textRuns(markScripts(label)).map(({text, script}) => {
-    const safe = text.replace(/(\p{sc=Latin}{2,}|(?![a-zA-Z])\p{sc=Latin})|./gu, (piece, word) =>
-      word ? `\\textrm{${word}}` : (ESCAPES.get(piece) ?? piece),
-    );
-    return script ? `${script}{${safe}}` : safe;
+  const runs = textRuns(markScripts(label.normalize())).map(({text, script}, i, all) => {
+    const safe = text
+      // Math mode sets its own space around these.
+      .replace(/ ?([<>=+±×≤≥]) ?/g, '$1')
+      .replace(/(?:\p{sc=Latin}(?!\p{M})){2,}|.\p{M}*/gu, pieceToLatex);
+    if (!script) return safe;
+    // \textrm would keep its full size here, and a symbol takes only one script of each kind.
+    const small = safe.replace(/\\textrm(?=\{[a-zA-Z]+\})/g, '\\mathrm');
+    return `${all[i - 1]?.script === script ? '{}' : ''}${script}{${small}}`;
   });
   return runs.join('');
 }
