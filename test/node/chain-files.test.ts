@@ -78,6 +78,11 @@ test('weights are kept by GetDist and refused by Stan CSV', async () => {
   expect(await loadGetDist(root)).toMatchObject({weights: [3, 0.5], names: ['theta1']});
 });
 
+test('angles are written within the period that GetDist is told of', async () => {
+  await saveGetDist({samples: [-10, 20, 370], bounds: [[0, 360]], periodic: [true]}, root);
+  expect((await loadGetDist(root)).samples).toEqual([[350], [20], [10]]);
+});
+
 test('a save replaces all earlier chains, and no other file', async () => {
   write({'_2024.csv': 'mine', '2_1.txt': 'another run'});
   for (const save of [saveGetDist, saveStanCsv]) {
@@ -104,7 +109,8 @@ test('names that would break the format are made plain, with a warning', async (
 });
 
 test("Cobaya's chains take their names from the header, in numerical order", async () => {
-  const chain = (value) => `\ufeff#  weight  minuslogpost  H0\r\n\r\n  2\t1.5E+01  ${value}\r\n`;
+  const chain = (value) =>
+    `\ufeff# A run\r\n#  weight  minuslogpost  H0\r\n\r\n  2\t1.5E+01  ${value}\r\n`;
   write({'.10.txt': chain(70), '.2.txt': chain(67)});
   expect(await loadGetDist(root)).toMatchObject({
     names: ['H0'],

@@ -2,7 +2,7 @@ import {existsSync, readdirSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import {checkOptions, checkRate} from '../../core/options';
-import {readParameterInfo, type Bound} from '../../core/parameters';
+import {readParameterInfo, wrap, type Bound, type Range} from '../../core/parameters';
 import type {WarningOptions} from '../../core/warnings';
 import {toMath} from '../../plot/text/table-markup';
 import {checkRoot, formatRows, numberedFiles, readChains, writeChains} from './chain-files';
@@ -78,7 +78,13 @@ export async function saveGetDist(
       weights ?? parameters[0].map(() => 1),
       parameters[0].map((_, n) => -(logDensity?.[n] ?? 0)),
     ];
-    const columns = [...first, ...parameters, ...Object.values(statistics)];
+    // root.ranges states one period, and an angle may have been sampled without bounds.
+    const wrapped = parameters.map((column, i) =>
+      source.periodic?.[i]
+        ? column.map((value) => wrap(value, source.bounds![i] as Range))
+        : column,
+    );
+    const columns = [...first, ...wrapped, ...Object.values(statistics)];
     return formatRows([], columns, ' ');
   });
   const descriptions = {'.ranges': ranges.join(''), '.paramnames': paramnames.join('')};
@@ -110,9 +116,9 @@ function toNumber(word: string | undefined, {place}: Line): number {
 }
 
 /** The names in root.paramnames, or else those in the comment that heads a chain of Cobaya's. */
-function describeColumns(paramnames: Line[], [first]: Line[]) {
+function describeColumns(paramnames: Line[], chain: Line[]) {
   if (paramnames.length === 0) {
-    return first?.comment[0] === 'weight' ? {names: first.comment.slice(2)} : {};
+    return {names: chain.find(({comment}) => comment[0] === 'weight')?.comment.slice(2)};
   }
   const names = paramnames.map(({words}) => words[0].replace(/\*$/, ''));
   const labels = paramnames.map(({words}, i) =>
