@@ -9,18 +9,18 @@ import type {Feeds} from '../tfjs/model/feeds';
 import {LearningRateSchedule} from '../training/callbacks/schedules';
 import {batchSourceOf, checkFitOptions, readTrainingSet, type FitOptions} from '../training/fit';
 import {train} from '../training/train';
-import {approximate} from './approximate';
+import {approximate} from './evidence/approximate';
 import type {PriorGroup} from './curvature/curvature';
-import {Features, type Pace} from './features';
-import {initializeWeights} from './initialize';
+import {Features, type Pace} from './network/features';
+import {initializeWeights} from './training/initialize';
 import {posteriorOf} from './laplace';
-import {isLinearModel, measureScaling} from './measure';
+import {isLinearModel, measureScaling} from './network/measure';
 import {blockSize, type Block} from './network/blocks';
 import type {Network} from './network/network';
-import {ScaledAdam} from './optimizer';
+import {ScaledAdam} from './training/optimizer';
 import {checkLaplaceOptions, LAPLACE_OPTIONS, STRUCTURES, type LaplaceOptions} from './options';
 import type {LaplacePosterior} from './posterior';
-import {isPriorUnscaled, priorGroups} from './prior';
+import {isPriorUnscaled, priorGroups} from './evidence/prior';
 import {compileTwin, networksOf, problemOf, type Problem} from './problem';
 
 /** `epochs` and `batchSize` default to about 1,500 steps, each on all the rows of a small table. */

@@ -4,13 +4,13 @@ import {checkOptions} from '../core/options';
 import {CONTROLS, Reporter} from '../core/progress';
 import type {Feeds} from '../tfjs/model/feeds';
 import {readTrainingSet} from '../training/fit';
-import {approximate, type Approximation} from './approximate';
-import {warnOfDoubts} from './diagnostics';
-import {Features} from './features';
-import {measureScaling} from './measure';
+import {approximate, type Approximation} from './evidence/approximate';
+import {warnOfDoubts} from './evidence/diagnostics';
+import {Features} from './network/features';
+import {measureScaling} from './network/measure';
 import {checkLaplaceOptions, LAPLACE_OPTIONS, type LaplaceOptions} from './options';
 import {Laplace, type LaplacePosterior} from './posterior';
-import {isPriorUnscaled} from './prior';
+import {isPriorUnscaled} from './evidence/prior';
 import {compileTwin, networksOf, problemOf, type Problem} from './problem';
 
 export async function posteriorOf(

@@ -6,7 +6,7 @@ import type {Rng} from '../core/random/rng';
 import type {PosteriorMoments} from '../prediction/weight-posterior';
 import {withWeights} from '../tfjs/with-weights';
 import type {Covariance} from './curvature/curvature';
-import {rangesOf} from './features';
+import {rangesOf} from './network/features';
 import {toMatrix, toWeights, type Block} from './network/blocks';
 import {jacobiansOf} from './network/jacobians';
 import type {Network} from './network/network';

@@ -4,7 +4,7 @@ import {sumOf} from '../core/math/statistics';
 import type {Shape} from '../tfjs/layer-parts';
 import {graphOf} from '../tfjs/model/graph';
 import {isFactorable, MAX_FACTOR} from './curvature/by-layer';
-import {directionCount} from './likelihood';
+import {directionCount} from './evidence/likelihood';
 import {blockSize} from './network/blocks';
 import type {Network} from './network/network';
 import type {CurvatureName, LaplaceOptions, Subset} from './options';

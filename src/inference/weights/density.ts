@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import type {PriorGroup} from '../../laplace/curvature/curvature';
-import {likelihoodOf} from '../../laplace/likelihood';
+import {likelihoodOf} from '../../laplace/evidence/likelihood';
 import {blockSize, toMatrix, toWeights} from '../../laplace/network/blocks';
 import type {Network} from '../../laplace/network/network';
 import {scale, unscale} from '../../laplace/network/scaling';

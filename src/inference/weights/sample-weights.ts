@@ -6,7 +6,7 @@ import {CONTROLS, Reporter, type Controls} from '../../core/progress';
 import {resolveSeed} from '../../core/random/seed';
 import {valuesOf} from '../../laplace/curvature/curvature';
 import {fitToMode} from '../../laplace/fit-laplace';
-import {isLinearModel} from '../../laplace/measure';
+import {isLinearModel} from '../../laplace/network/measure';
 import {blockSize} from '../../laplace/network/blocks';
 import {checkLaplaceOptions, type LaplaceOptions} from '../../laplace/options';
 import {networksOf} from '../../laplace/problem';

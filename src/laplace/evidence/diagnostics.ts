@@ -1,7 +1,7 @@
-import {sumOf} from '../core/math/statistics';
-import type {Warn} from '../core/warnings';
+import {sumOf} from '../../core/math/statistics';
+import type {Warn} from '../../core/warnings';
 import type {Approximation} from './approximate';
-import type {Problem} from './problem';
+import type {Problem} from '../problem';
 
 /** With γ above this share of the targets, the residuals say next to nothing about the noise. */
 const MOST_DETERMINED = 0.9;

@@ -1,9 +1,9 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {sumOf} from '../core/math/statistics';
-import type {Reporter} from '../core/progress';
-import {rowSize, sliceRows, toTensor, type Rows} from '../tfjs/model/feeds';
-import type {Network} from './network/network';
-import {rowsInBatch, sizesOf, type Sizes} from './size';
+import {sumOf} from '../../core/math/statistics';
+import type {Reporter} from '../../core/progress';
+import {rowSize, sliceRows, toTensor, type Rows} from '../../tfjs/model/feeds';
+import type {Network} from './network';
+import {rowsInBatch, sizesOf, type Sizes} from '../size';
 
 export type Pace = Pick<Reporter, 'report' | 'pause'>;
 

@@ -1,14 +1,14 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type {Rng} from '../core/random/rng';
-import {sliceRows, toTensor} from '../tfjs/model/feeds';
-import {withWeights} from '../tfjs/with-weights';
-import {valuesOf} from './curvature/curvature';
-import type {Features} from './features';
-import {likelihoodOf} from './likelihood';
-import {toMatrix, toWeights, type Block} from './network/blocks';
-import {unscale, type Scaling} from './network/scaling';
-import type {Problem} from './problem';
-import {rowsInBatch} from './size';
+import type {Rng} from '../../core/random/rng';
+import {sliceRows, toTensor} from '../../tfjs/model/feeds';
+import {withWeights} from '../../tfjs/with-weights';
+import {valuesOf} from '../curvature/curvature';
+import type {Features} from '../network/features';
+import {likelihoodOf} from '../evidence/likelihood';
+import {toMatrix, toWeights, type Block} from '../network/blocks';
+import {unscale, type Scaling} from '../network/scaling';
+import type {Problem} from '../problem';
+import {rowsInBatch} from '../size';
 
 async function hasZeroBias({linear}: Block): Promise<boolean> {
   const bias = await linear?.map.bias?.read().data();

@@ -1,17 +1,17 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {sumOf} from '../core/math/statistics';
-import {Rng} from '../core/random/rng';
-import {sliceRows, toTensor, type Rows} from '../tfjs/model/feeds';
-import {valuesOf, type Curvature, type PriorGroup} from './curvature/curvature';
-import {toRows} from './curvature/matrix';
-import {maximizeEvidence, type Evidence} from './evidence';
-import {rangesOf, type Features, type Pace} from './features';
+import {sumOf} from '../../core/math/statistics';
+import {Rng} from '../../core/random/rng';
+import {sliceRows, toTensor, type Rows} from '../../tfjs/model/feeds';
+import {valuesOf, type Curvature, type PriorGroup} from '../curvature/curvature';
+import {toRows} from '../curvature/matrix';
+import {maximizeEvidence, type Evidence} from './maximize';
+import {rangesOf, type Features, type Pace} from '../network/features';
 import {directionCount, likelihoodOf, type Likelihood} from './likelihood';
-import {jacobiansOf} from './network/jacobians';
-import {STRUCTURES} from './options';
+import {jacobiansOf} from '../network/jacobians';
+import {STRUCTURES} from '../options';
 import {priorGroups, squaredWeights} from './prior';
-import type {Problem} from './problem';
-import {jacobianSize, rowsInBatch} from './size';
+import type {Problem} from '../problem';
+import {jacobianSize, rowsInBatch} from '../size';
 
 /** The Laplace approximation at a network's present weights. */
 export interface Approximation extends Evidence {

@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {toMatrix, toWeights, type Block} from './network/blocks';
-import {scale, scaleGradient, unscale, type Scaling} from './network/scaling';
+import {toMatrix, toWeights, type Block} from '../network/blocks';
+import {scale, scaleGradient, unscale, type Scaling} from '../network/scaling';
 
 type Gradients = Parameters<tf.AdamOptimizer['applyGradients']>[0];
 

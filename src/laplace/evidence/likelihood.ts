@@ -1,13 +1,13 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {softmax} from '../core/math/special';
-import {dot} from '../core/math/linalg';
-import type {Rng} from '../core/random/rng';
-import type {Head} from '../distributions/head';
-import {fixedNoise} from '../distributions/normal';
-import {softplus} from '../kernels';
-import {valuesOf} from './curvature/curvature';
-import {addGram, eigendecompose, toRows, zeros, type Matrix} from './curvature/matrix';
-import type {Network} from './network/network';
+import {softmax} from '../../core/math/special';
+import {dot} from '../../core/math/linalg';
+import type {Rng} from '../../core/random/rng';
+import type {Head} from '../../distributions/head';
+import {fixedNoise} from '../../distributions/normal';
+import {softplus} from '../../kernels';
+import {valuesOf} from '../curvature/curvature';
+import {addGram, eigendecompose, toRows, zeros, type Matrix} from '../curvature/matrix';
+import type {Network} from '../network/network';
 
 /** The distribution of the targets, as a function of a network's raw outputs. */
 export interface Likelihood {

@@ -1,12 +1,12 @@
-import {describeOutliers, ScaleEstimator, type Scale} from '../core/math/scale';
-import type {Warn} from '../core/warnings';
-import {kindOf} from '../tfjs/layer-parts';
-import {rowSize, type Rows} from '../tfjs/model/feeds';
+import {describeOutliers, ScaleEstimator, type Scale} from '../../core/math/scale';
+import type {Warn} from '../../core/warnings';
+import {kindOf} from '../../tfjs/layer-parts';
+import {rowSize, type Rows} from '../../tfjs/model/feeds';
 import type {Features} from './features';
-import type {Block} from './network/blocks';
-import {layersInOrder, type Network} from './network/network';
-import type {Moments, Scaling} from './network/scaling';
-import type {Problem} from './problem';
+import type {Block} from './blocks';
+import {layersInOrder, type Network} from './network';
+import type {Moments, Scaling} from './scaling';
+import type {Problem} from '../problem';
 
 /** More inputs than this are taken for pixels or features of one kind, and share a scale and a prior. */
 export const MAX_SEPARATE_INPUTS = 100;

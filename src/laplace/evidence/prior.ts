@@ -1,11 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {dot} from '../core/math/linalg';
-import {valuesOf, type PriorGroup, type Structure} from './curvature/curvature';
-import {featureReadBy, isLinearModel, MAX_SEPARATE_INPUTS} from './measure';
-import {blockSize, toMatrix, type Block} from './network/blocks';
-import type {Network} from './network/network';
-import {scale} from './network/scaling';
-import type {Problem} from './problem';
+import {dot} from '../../core/math/linalg';
+import {valuesOf, type PriorGroup, type Structure} from '../curvature/curvature';
+import {featureReadBy, isLinearModel, MAX_SEPARATE_INPUTS} from '../network/measure';
+import {blockSize, toMatrix, type Block} from '../network/blocks';
+import type {Network} from '../network/network';
+import {scale} from '../network/scaling';
+import type {Problem} from '../problem';
 
 /**
  * Whether the prior is on the weights as the model holds them, as in textbook linear regression.
