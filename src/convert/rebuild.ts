@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import type {Layer, LayerArgs} from '../tfjs/layer-parts';
+import {configOf} from '../tfjs/wrapped-layer';
 import {unwrap, wrappedBy} from './structure';
 
 /** How a copy differs from its original. */
@@ -13,7 +14,7 @@ export interface Edits {
 
 function cloneLayer(layer: Layer): Layer {
   const kind = layer.constructor as tf.serialization.SerializableConstructor<Layer>;
-  const clone = kind.fromConfig(kind, layer.getConfig());
+  const clone = kind.fromConfig(kind, configOf(layer));
   // Its weights will be overwritten, and tf.js's initializers are slow and draw on Math.random.
   clone.setFastWeightInitDuringBuild(true);
   return clone;

@@ -1,7 +1,15 @@
 // What a wrapper needs of the layer inside it, and tf.js keeps to itself.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import {withSeed, type Config, type Layer, type Shape} from './layer-parts';
+import {
+  enforce,
+  kindOf,
+  serialize,
+  withSeed,
+  type Config,
+  type Layer,
+  type Shape,
+} from './layer-parts';
 import {layersOf} from './model/walk';
 import {withMembers} from './with-weights';
 
@@ -53,6 +61,18 @@ export function learnedWeights(layer: Layer): tfl.LayerVariable[] {
   return [...new Set([...declared, ...layer.trainableWeights])];
 }
 
+/** Makes a weight keep its constraint in training. tf.js would apply it only on loading. */
+export function keepConstrained(weight: tfl.LayerVariable): void {
+  if (weight['constraint']) enforce(weight, weight['constraint']);
+}
+
+/** `getConfig`, in which tf.js gives a depthwise kernel's regularizer as its constraint. */
+export function configOf(layer: Layer): Config {
+  const config = layer.getConfig();
+  if (kindOf(layer) !== 'DepthwiseConv2D') return config;
+  return {...config, depthwiseConstraint: serialize(Object(layer).depthwiseConstraint ?? null)};
+}
+
 interface Cell extends Layer {
   dropout?: number;
   recurrentDropout?: number;
@@ -61,6 +81,21 @@ interface Cell extends Layer {
 /** The recurrent cells inside `layer` that have dropout rates, even of 0. */
 export function cellsOf(layer: Layer): Cell[] {
   return layersOf(layer).filter((part) => 'recurrentDropoutMask' in part);
+}
+
+/** Runs `action` with new dropout masks. `tf.layers.rnn` would keep its first ones for good. */
+export function withNewMasks<T>(layer: Layer, action: () => T): T {
+  const cells = cellsOf(layer);
+  const patches = cells.map(
+    (cell) => [cell, {dropoutMask: null, recurrentDropoutMask: null}] as const,
+  );
+  return withMembers(patches, () => {
+    try {
+      return action();
+    } finally {
+      tf.dispose(cells.map(Object).map((cell) => [cell.dropoutMask, cell.recurrentDropoutMask]));
+    }
+  });
 }
 
 /**
@@ -72,21 +107,9 @@ export function withCellDropout<T>(
   drop: ((ones: tf.Tensor, rate: number) => tf.Tensor) | undefined,
   action: () => T,
 ): T {
-  const cells = cellsOf(layer);
-  const patches = cells.map((cell): [Layer, object] => {
+  const patches = cellsOf(layer).map((cell): [Layer, object] => {
     const call = cell.call.bind(cell);
-    const masks = {dropoutMask: null, recurrentDropoutMask: null};
-    return [
-      cell,
-      {...masks, dropoutFunc: drop, call: (x: tf.Tensor[]) => call(x, {training: !!drop})},
-    ];
+    return [cell, {dropoutFunc: drop, call: (x: tf.Tensor[]) => call(x, {training: !!drop})}];
   });
-  return withMembers(patches, () => {
-    try {
-      return action();
-    } finally {
-      for (const cell of cells.map(Object))
-        tf.dispose([cell.dropoutMask, cell.recurrentDropoutMask]);
-    }
-  });
+  return withMembers(patches, action);
 }

@@ -54,6 +54,7 @@ const kinds = {
   separable: [[3, 3, 2], () => layers.separableConv2d(image)],
   transposed: [[3, 3, 2], () => layers.conv2dTranspose(image)],
   '3-D': [[3, 3, 3, 1], () => layers.conv3d(image)],
+  'transposed 3-D': [[2, 2, 2, 1], () => layers.conv3dTranspose(image)],
   'batch normalization': [[2], () => layers.batchNormalization()],
   model: [[2], () => stack(layers.dense({units: 3, inputDim: 2}), layers.dense({units: 2}))],
 };
@@ -231,4 +232,26 @@ test('layers that noise would not reach, or would reach twice, are refused', () 
   expect(() =>
     layers.bidirectional({layer: variational({layer: layers.lstm({units: 1})})}),
   ).toThrow('around the bidirectional');
+});
+
+test.each([
+  ['a constraint', [2], () => layers.dense({units: 2, kernelConstraint: 'unitNorm'})],
+  [
+    'a depthwise regularizer',
+    [2, 2, 1],
+    () => layers.depthwiseConv2d({kernelSize: 2, depthwiseRegularizer: 'l1l2'}),
+  ],
+  [
+    'cells with dropout',
+    [3, 2],
+    () => layers.rnn({cell: layers.gruCell({units: 2, dropout: 0.2})}),
+  ],
+])('a layer with %s trains, and is the same after loading', async (_, inputShape, make) => {
+  const model = stack(variational({layer: make(), inputShape, seed: 1}));
+  model.compile({optimizer: tf.train.adam(0.1), loss: 'meanSquaredError'});
+  const x = normalTensor([5, ...inputShape]);
+  await bayes.fit(model, x, tf.ones([5, ...model.outputShape.slice(1)]), {epochs: 2, batchSize: 3});
+  const directory = newDirectory();
+  await saveModel(model, directory);
+  expectClose(weightsOf(await loadModel(directory)), weightsOf(model));
 });

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
 import {kindOf, type Config, type Shape} from '../../tfjs/layer-parts';
 import {withMembers} from '../../tfjs/with-weights';
-import {learnedWeights} from '../../tfjs/wrapped-layer';
+import {keepConstrained, learnedWeights} from '../../tfjs/wrapped-layer';
 import {KlTerm} from '../kl';
 import {stochasticLayersOf} from '../stochastic';
 import {GaussianPosterior, type PosteriorArgs} from '../weights/posterior';
@@ -42,6 +42,7 @@ export class Variational extends Wrapper {
   override build(inputShape: Shape | Shape[]): void {
     super.build(inputShape);
     const means = learnedWeights(this.layer);
+    means.forEach(keepConstrained);
     const named = means.map((mean) => [mean.originalName.replaceAll('/', '_'), mean]);
     if (this.gaussianPosterior.build(this.weightMaker(), Object.fromEntries(named)).length === 0) {
       throw new Error(

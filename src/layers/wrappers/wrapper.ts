@@ -2,9 +2,9 @@ import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
 import {refuse} from '../../core/options';
 import {Rng} from '../../core/random/rng';
-import {serialize, type Config, type Layer, type Shape} from '../../tfjs/layer-parts';
+import {type Config, type Layer, type Shape} from '../../tfjs/layer-parts';
 import {layersOf} from '../../tfjs/model/walk';
-import {buildLayer, wrapperFromConfig} from '../../tfjs/wrapped-layer';
+import {buildLayer, configOf, withNewMasks, wrapperFromConfig} from '../../tfjs/wrapped-layer';
 import {BayesLayer, type Applied, type SeededArgs} from '../base';
 
 export interface WrapperArgs extends SeededArgs {
@@ -74,7 +74,8 @@ export abstract class Wrapper extends BayesLayer {
     for (const penalty of this.penalties) penalty.renew();
     this.invokeCallHook(inputs, kwargs);
     // Recurrent layers write to the arguments that they are given.
-    const run = () => this.layer.apply(inputs, {...kwargs}) as tf.Tensor;
+    const run = () =>
+      withNewMasks(this.layer, () => this.layer.apply(inputs, {...kwargs}) as tf.Tensor);
     return tf.tidy(() => this.underNoise(run, [inputs].flat(), kwargs.training === true));
   }
 
@@ -132,6 +133,7 @@ export abstract class Wrapper extends BayesLayer {
   }
 
   override getConfig(): Config {
-    return {...super.getConfig(), layer: serialize(this.layer)};
+    const layer = {className: this.layer.getClassName(), config: configOf(this.layer)};
+    return {...super.getConfig(), layer};
   }
 }

@@ -1,4 +1,5 @@
 import {mendAddN} from './add-n';
+import {addConv3dTransposeGradient} from './conv3d-transpose';
 import {mendCumsum} from './cumsum';
 import {mendDilatedConv} from './dilated-conv';
 import {mendLog1p} from './log1p';
@@ -10,6 +11,7 @@ import {reportWebGpuErrors} from './webgpu-errors';
 
 /** Replaces the kernels and gradients of tf.js that are wrong, or that refuse valid input. */
 export function mendTfjs(): void {
+  addConv3dTransposeGradient();
   mendAddN();
   mendCumsum();
   mendDilatedConv();
