@@ -176,3 +176,9 @@ test.each([
   for (const value of bad) expect(head.checkTarget(value)).toMatch(reason);
   for (const value of bad) expect(head.logProb([1, 1], [value])).toBe(-Infinity);
 });
+
+test("Student's t has no variance up to 2 degrees of freedom, and no mean up to 1", () => {
+  const {head} = bayes.layers.studentTHead({dimensions: 2});
+  const moments = {mean: [3, NaN], variance: [Infinity, Infinity]};
+  expect(head.moments([3, 3, 1, 1, 1.5, 1])).toEqual(moments);
+});

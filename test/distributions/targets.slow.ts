@@ -46,21 +46,30 @@ async function trained(head, draw) {
 const report = (name, ...figures) =>
   process.env.FIGURES && process.stdout.write(`${name}: ${figures}\n`);
 
-test.each([1, 1e-9])("Student's t ignores 2%% of outliers, in units of %d", async (unit) => {
-  const head = bayes.layers.studentTHead({dimensions: 1, seed: 2});
-  const noise = (rng) => (rng.uniform() < 0.02 ? 25 : 0.1) * rng.normal();
-  const fitted = await trained(head, (x, rng) => unit * (Math.sin(2 * x) + noise(rng)));
-  const {mean} = await fitted.predict();
-  const error = Math.sqrt(
-    average(fitted.x.map((x, n) => (mean[n][0] / unit - Math.sin(2 * x)) ** 2)),
-  );
-  const width = average(
-    (await fitted.quantiles([0.16, 0.84])).map(([low, high]) => (high - low) / unit),
-  );
-  report('RMS error, 68% width', error, width);
-  expect(error).toBeLessThan(0.05);
-  expectClose(width, 0.199, {relative: 0.15});
-});
+test.each([
+  [0.02, 25, 1, 0.199],
+  [0.02, 25, 1e-9, 0.199],
+  // With so many outliers, the central 68% holds 72% of the other rows.
+  [0.05, 1e4, 1, 0.214],
+  [0.01, 1e36, 1, 0.199],
+])(
+  "Student's t ignores a share %d of outliers of size %d, in units of %d",
+  async (share, size, unit, trueWidth) => {
+    const head = bayes.layers.studentTHead({dimensions: 1, seed: 2});
+    const noise = (rng) => (rng.uniform() < share ? size : 0.1) * rng.normal();
+    const fitted = await trained(head, (x, rng) => unit * (Math.sin(2 * x) + noise(rng)));
+    const {mean} = await fitted.predict();
+    const error = Math.sqrt(
+      average(fitted.x.map((x, n) => (mean[n][0] / unit - Math.sin(2 * x)) ** 2)),
+    );
+    const width = average(
+      (await fitted.quantiles([0.16, 0.84])).map(([low, high]) => (high - low) / unit),
+    );
+    report('RMS error, 68% width', error, width);
+    expect(error).toBeLessThan(0.05);
+    expectClose(width, trueWidth, {relative: 0.15});
+  },
+);
 
 test.each([3e5, 1e-9])('the log-normal covers positive targets near %d', async (unit) => {
   const head = bayes.layers.logNormalHead({dimensions: 1, seed: 2});

@@ -123,3 +123,17 @@ describe('masked padding', () => {
     expectClose(weightsOf(head).slice(-2), [3, 2]);
   });
 });
+
+test('standardize before masking gets a warning, since the padding is then lost', async () => {
+  const model = tf.sequential({
+    layers: [
+      bayes.layers.standardize({inputShape: [2, 1]}),
+      tf.layers.masking(),
+      tf.layers.dense({units: 1}),
+    ],
+  });
+  model.compile({optimizer: 'sgd', loss: 'meanSquaredError'});
+  const [steps, warnings] = [[[[100], [0]]], []];
+  await bayes.fit(model, steps, steps, {onWarning: (message) => warnings.push(message)});
+  expect(warnings).toEqual([expect.stringContaining('Put the masking layer first')]);
+});

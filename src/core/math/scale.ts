@@ -27,6 +27,8 @@ const MAX_SHARE = 0.02;
 const ALWAYS_ALLOWED = 3;
 /** One value that repeats, such as −9999 for "missing", may take a larger share. */
 const MAX_CODE_SHARE = 0.2;
+/** However heavy the tails, this share of the values is taken to be ordinary. */
+const CENTRAL_SHARE = 0.75;
 /** The other values must show a spread of their own, as a rare 1 among zeros does not. */
 const MIN_KEPT = 8;
 /** The centre is the median of so many first values. */
@@ -72,6 +74,13 @@ function firstOutlying(shells: Shell[]): number {
   return index < 0 ? shells.length : index;
 }
 
+function momentsOf(shells: Shell[], center = NaN): Pick<Scale, 'mean' | 'std'> {
+  const weight = total(shells, 'weight');
+  const offset = total(shells, 'sum') / weight;
+  const variance = total(shells, 'squares') / weight - offset ** 2;
+  return {mean: center + offset, std: Math.sqrt(Math.max(0, variance))};
+}
+
 /** Measures one column in a single pass, in float64 and in bounded memory. */
 export class ScaleEstimator {
   /** Value, row and weight in turn, until the centre is known. */
@@ -110,20 +119,29 @@ export class ScaleEstimator {
     for (let i = 0; i < pilot.length; i += 3) this.add(pilot[i], pilot[i + 1], pilot[i + 2]);
   }
 
-  /** With no values, the weight is 0 and the mean and std are NaN. */
-  result(): Scale {
+  /**
+   * With no values, the weight is 0 and the mean and std are NaN.
+   *
+   * @param heavyTailed says that outliers may be many and of all sizes, with no gap before them. The
+   *   std is then at most ten times that of the central values.
+   */
+  result(heavyTailed = false): Scale {
     if (this.center === undefined) this.endPilot();
     const kept = [...this.shells.values()].sort((a, b) => a.nearest - b.nearest);
     const outer = kept.splice(firstOutlying(kept));
     const weight = total(kept, 'weight');
-    const offset = total(kept, 'sum') / weight;
     const scale: Scale = {
-      mean: (this.center ?? NaN) + offset,
-      std: Math.sqrt(Math.max(0, total(kept, 'squares') / weight - offset ** 2)),
+      ...momentsOf(kept, this.center),
       low: Math.min(...kept.map(({low}) => low)),
       high: Math.max(...kept.map(({high}) => high)),
       weight,
     };
+    if (heavyTailed) {
+      const isCentral = (i: number) => total(kept.slice(0, i), 'weight') < CENTRAL_SHARE * weight;
+      const central = kept.filter((_, i) => isCentral(i));
+      const {mean, std} = momentsOf(central, this.center);
+      if (std > 0 && scale.std > MIN_GAP * std) Object.assign(scale, {mean, std: MIN_GAP * std});
+    }
     const last = outer.at(-1);
     if (last) scale.outliers = {count: total(outer, 'count'), row: last.row, value: last.value};
     return scale;

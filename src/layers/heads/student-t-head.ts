@@ -12,12 +12,15 @@ export interface StudentTHeadArgs extends HeadArgs, TargetStatistics {}
 
 /** The variance is finite only above 2. */
 const MIN_DEGREES = 2.1;
+/** An error of more scales than this would overflow float32 when it is squared. */
+const MAX_ERROR = 1e15;
 
 const studentT: Family = {
   heavyTailed: true,
   nll(y, [location, scale, degrees]) {
     const logScale = tf.log(scale);
-    const z = tf.mul(tf.sub(y, location), inverseFromLog(logScale));
+    const error = tf.mul(tf.sub(y, location), inverseFromLog(logScale));
+    const z = tf.clipByValue(error, -MAX_ERROR, MAX_ERROR);
     const half = tf.mul(degrees, 0.5);
     const power = tf.add(half, 0.5);
     // ln((ν + z²) / (ν + 1)) takes in the large terms of ln Γ((ν + 1) / 2) − ln Γ(ν / 2).
@@ -30,7 +33,10 @@ const studentT: Family = {
     logGamma(degrees / 2) -
     Math.log(scale * Math.sqrt(Math.PI * degrees)) -
     ((degrees + 1) / 2) * Math.log1p(((y - location) / scale) ** 2 / degrees),
-  moments: ([location, scale, degrees]) => [location, (scale * scale * degrees) / (degrees - 2)],
+  moments: ([location, scale, degrees]) => [
+    degrees > 1 ? location : NaN,
+    degrees > 2 ? (scale * scale * degrees) / (degrees - 2) : Infinity,
+  ],
   cdf(y, [location, scale, degrees]) {
     const z = (y - location) / scale;
     const tail = incompleteBeta(degrees / (degrees + z * z), degrees / 2, 0.5) / 2;

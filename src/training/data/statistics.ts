@@ -125,7 +125,6 @@ function addColumns(
 }
 
 function warnOfOutliers({layer, name}: Measurement, scales: Scale[], warn: Warn): void {
-  if (isHeadLayer(layer) && layer.head.heavyTailed) return;
   const found = scales.flatMap((scale, k) =>
     scale.outliers ? [describeOutliers(`column ${k} of ${name}`, scale, scale.outliers)] : [],
   );
@@ -151,7 +150,9 @@ async function measure(where: string, measurements: Measurement[], pass: Pass, w
   }
   if (rows === 0) return;
   measurements.forEach((measurement, i) => {
-    const scales = estimators[i].map((estimator) => estimator.result());
+    const {layer} = measurement;
+    const heavyTailed = isHeadLayer(layer) && layer.head.heavyTailed;
+    const scales = estimators[i].map((estimator) => estimator.result(heavyTailed));
     const empty = scales.findIndex(({weight}) => weight === 0);
     if (empty >= 0) {
       throw new Error(
@@ -159,12 +160,22 @@ async function measure(where: string, measurements: Measurement[], pass: Pass, w
           'training rows it is always missing, padding, or of weight 0.',
       );
     }
-    warnOfOutliers(measurement, scales, warn);
-    measurement.layer.setStatistics?.(
+    if (!heavyTailed) warnOfOutliers(measurement, scales, warn);
+    layer.setStatistics?.(
       scales.map(({mean}) => mean),
       scales.map(({std}) => std),
     );
   });
+}
+
+function warnOfLateMasking({steps}: Graph, layer: Standardize, warn: Warn): void {
+  const outputs = steps.flatMap((step) => (step.layer === layer ? step.outputs : []));
+  const readers = steps.filter(({inputs}) => outputs.includes(inputs[0]));
+  if (!readers.some((step) => step.layer.getClassName() === 'Masking')) return;
+  warn(
+    `'${layer.name}' comes before a masking layer, so it measures and shifts the padding, which ` +
+      'is then no longer masked. Put the masking layer first.',
+  );
 }
 
 /** Gives heads and `standardize` layers that have no statistics those of the training rows. */
@@ -189,6 +200,7 @@ export async function measureStatistics(
           'model. Give them as its options, or unfreeze it.',
       );
     } else if (layer instanceof Standardize) {
+      warnOfLateMasking(graph, layer, warn);
       measurements.push(measurementOfInput(model, graph, layer));
     } else if (headLayersOf(model).includes(layer)) {
       measurements.push(measurementOfHead(model, graph, layer));

@@ -69,3 +69,14 @@ test('the warning names the row and the column', () => {
     'row 6, column 2 of x is 1000000, while the other values lie between 0 and 10.',
   );
 });
+
+test.each([25, 1e3, 1e30])(
+  'with heavy tails, a tenth of outliers of size %d leave a scale near the rest',
+  (size) => {
+    const estimator = new ScaleEstimator();
+    draw(3000, (rng, row) => estimator.add(5 + (row % 10 ? 0.1 : size) * rng.normal(), row));
+    const {mean, std} = estimator.result(true);
+    expect(Math.abs(mean - 5)).toBeLessThan(0.05);
+    expect(std).toBeLessThan(1.5);
+  },
+);
