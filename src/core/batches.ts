@@ -18,6 +18,16 @@ export function isBatches(source: unknown): source is Batches<unknown> {
   return isDataset(source) || Symbol.asyncIterator in object || Symbol.iterator in object;
 }
 
+export const BATCH_KEYS = ['xs', 'ys', 'sampleWeight'];
+
+export function checkBatchKeys(where: string, name: string, batch: object): void {
+  const unknown = Object.keys(batch).find((key) => !BATCH_KEYS.includes(key));
+  if (unknown === undefined) return;
+  throw new Error(
+    `${where}: ${name} has the unknown key '${unknown}'. The keys are ${BATCH_KEYS.join(', ')}.`,
+  );
+}
+
 function tensorsIn(value: unknown, depth = 2): tf.Tensor[] {
   if (value instanceof tf.Tensor) return [value];
   if (depth === 0 || typeof value !== 'object' || !value || ArrayBuffer.isView(value)) return [];

@@ -1,7 +1,7 @@
 // What tf.js keeps private about a compiled model.
 import * as tf from '@tensorflow/tfjs-core';
 import * as tfl from '@tensorflow/tfjs-layers';
-import type {Layer} from './layer-parts';
+import {variableOf, type Layer} from './layer-parts';
 import {checkModel} from './model/check-model';
 import {layersOf} from './model/walk';
 
@@ -23,14 +23,6 @@ export function compiledModel(where: string, model: tfl.LayersModel): tfl.Layers
   }
   if (compiled !== model) owners.set(compiled, model);
   return compiled;
-}
-
-/** The variable behind a weight, which `read` refuses to give once it is disposed. */
-export const variableOf = (weight: tfl.LayerVariable): tf.Variable => weight['val'];
-
-/** Gives a weight exactly this value. `write` would apply the weight's constraint once more. */
-export function overwrite(weight: tfl.LayerVariable, value: tf.Tensor): void {
-  tf.Variable.prototype.assign.call(variableOf(weight), value);
 }
 
 /** The variables that were trainable at `compile`, in the order of the optimizer's state. */

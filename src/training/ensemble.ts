@@ -5,7 +5,8 @@ import {checkCount, refuse} from '../core/options';
 import {Reporter, type Progress} from '../core/progress';
 import {Rng} from '../core/random/rng';
 import {resolveSeed} from '../core/random/seed';
-import {compiledModel, variableOf} from '../tfjs/compiled';
+import {compiledModel} from '../tfjs/compiled';
+import {variableOf} from '../tfjs/layer-parts';
 import type {Feeds} from '../tfjs/model/feeds';
 import {checkFitOptions, fit, type FitOptions} from './fit';
 

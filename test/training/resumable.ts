@@ -5,12 +5,12 @@ import {toyData} from '../support/models';
 export const {x, y} = toyData(24);
 
 /** A model with every kind of state. Its batchRenorm lags far enough to be corrected at the end. */
-export function resumable(optimizer: tf.Optimizer = tf.train.adam(0.01), units = 4) {
+export function resumable(optimizer: tf.Optimizer = tf.train.adam(0.01), units = 4, activation?) {
   const {layers} = bayes;
   const model = tf.sequential({
     layers: [
       layers.standardize({inputShape: [3]}),
-      layers.flipoutDense({units, biasInitializer: 'ones', seed: 1}),
+      layers.flipoutDense({units, activation, biasInitializer: 'ones', seed: 1}),
       layers.batchRenorm({schedule: {start: 2, rMaxAt: 20, dMaxAt: 200}}),
       layers.mcDropout({rate: 0.1, seed: 2}),
       layers.gaussianHead({dimensions: 2, seed: 3}),

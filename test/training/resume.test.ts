@@ -188,6 +188,7 @@ describe('checkpoint files', () => {
 
   test.each([
     ['Its layer 1 is BayesFlipoutDense [3, 4]', () => resumable(undefined, 5), asSaved],
+    ['[4], activation relu.', () => resumable(undefined, 4, 'relu'), asSaved],
     ["its optimizer is Adam, and the model's is SGD", () => resumable(tf.train.sgd(1)), asSaved],
     ["its optimizer's beta1 is 0.9", () => resumable(tf.train.adam(0.01, 0.5)), asSaved],
     ['freeze the same layers', frozen, asSaved],

@@ -157,3 +157,28 @@ test.each([
   const run = () => expect(bayes.fit(model, x, labels, options)).rejects.toThrow(message);
   expect(await leakedBy(run)).toBe(0);
 });
+
+test('a row of weight 0 is as if it were absent, whatever it holds', async () => {
+  const weights = x.map((_, row) => Number(row !== 2));
+  const expected = await outcome(regressor(), (model, more) =>
+    bayes.fit(model, repeated(x, weights), repeated(y, weights), more),
+  );
+  const wild = [x.with(2, [3e38, -3e38, 0]), y.with(2, [1e30, NaN])];
+  const train = (model, more) => bayes.fit(model, ...wild, {...more, sampleWeight: weights});
+  expectClose(await outcome(regressor(), train), expected);
+});
+
+test.each([
+  ['meanSquaredError', 1, 1e30],
+  ['sparseCategoricalCrossentropy', 2, 255],
+])('under %s, a step of weight 0 may hold any target', async (loss, units, wild) => {
+  const run = (target) => {
+    const layer = layers.reparamDense({inputShape: [2, 1], units, activation: 'sigmoid', seed: 1});
+    const steps = tf.sequential({layers: [layer]});
+    steps.compile({optimizer: 'sgd', loss});
+    return outcome(steps, (model, more) =>
+      bayes.fit(model, [[[1], [2]]], [[[1], [target]]], {...more, sampleWeight: [[1, 0]]}),
+    );
+  };
+  expectClose(await run(wild), await run(1));
+});

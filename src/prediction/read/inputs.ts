@@ -1,5 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
-import {isBatches, readBatches, type Batches, type Dataset} from '../../core/batches';
+import {
+  checkBatchKeys,
+  isBatches,
+  readBatches,
+  type Batches,
+  type Dataset,
+} from '../../core/batches';
 import {describeUnusedKey, inputPorts, isKeyed, readFeeds} from '../../tfjs/model/feeds';
 import type {Feeds, Port, Rows} from '../../tfjs/model/feeds';
 import type {Request} from './request';
@@ -20,16 +26,11 @@ export interface Inputs {
   rows?: number;
 }
 
-const BATCH_KEYS = ['xs', 'ys', 'sampleWeight'];
-
 /** The inputs in a batch, which may be the `{xs, ys}` of training. */
 function feedsOf(where: string, name: string, batch: unknown, ports: Port[]): Feeds {
   if (isKeyed(batch, ports) || !('xs' in Object(batch))) return batch as Feeds;
-  const unknown = Object.keys(batch as object).find((key) => !BATCH_KEYS.includes(key));
-  if (unknown === undefined) return (batch as {xs: Feeds}).xs;
-  throw new Error(
-    `${where}: ${name} has the unknown key '${unknown}'. The keys are ${BATCH_KEYS.join(', ')}.`,
-  );
+  checkBatchKeys(where, name, batch as object);
+  return (batch as {xs: Feeds}).xs;
 }
 
 /** Returns a function that reads one batch after another. It warns at most once. */

@@ -1,23 +1,15 @@
 // tf.js runs a frozen batch normalization in training mode, which moves its statistics.
 import type {Layer} from '../layer-parts';
+import {withMembers} from '../with-weights';
 
 export const hasMovingStatistics = (layer: Layer): boolean =>
   /^(BatchNormalization|BayesBatchRenorm)$/.test(layer.getClassName());
 
 /** Runs `action`, which must not be async, with `layers` ignoring `{training: true}`. */
 export function inInferenceMode<T>(layers: Layer[], action: () => T): T {
-  const calls = layers.map((layer) => Object.getOwnPropertyDescriptor(layer, 'call'));
-  for (const layer of layers) {
-    const {call} = layer;
-    layer.call = (inputs, kwargs) => call.call(layer, inputs, {...kwargs, training: false});
-  }
-  try {
-    return action();
-  } finally {
-    layers.forEach((layer, i) => {
-      const own = calls[i];
-      if (own) Object.defineProperty(layer, 'call', own);
-      else Reflect.deleteProperty(layer, 'call');
-    });
-  }
+  const patches = layers.map((layer): [Layer, Pick<Layer, 'call'>] => {
+    const call = layer.call.bind(layer);
+    return [layer, {call: (inputs, kwargs) => call(inputs, {...kwargs, training: false})}];
+  });
+  return withMembers(patches, action);
 }

@@ -32,10 +32,14 @@ export function sliceExamples(examples: Examples, start: number, end: number): E
   return mapRows(examples, (table) => sliceRows(table, start, end));
 }
 
+export function pickExamples(examples: Examples, rows: Int32Array): Examples {
+  return mapRows(examples, (table) => gatherRows(table, rows));
+}
+
 export function* inBatches(examples: Examples, size: number, order?: Int32Array) {
   for (let start = 0; start < countRows(examples); start += size) {
     yield order
-      ? mapRows(examples, (table) => gatherRows(table, order.subarray(start, start + size)))
+      ? pickExamples(examples, order.subarray(start, start + size))
       : sliceExamples(examples, start, start + size);
   }
 }

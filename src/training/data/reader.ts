@@ -1,5 +1,11 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {readBatches, type Batches, type Dataset} from '../../core/batches';
+import {
+  BATCH_KEYS,
+  checkBatchKeys,
+  readBatches,
+  type Batches,
+  type Dataset,
+} from '../../core/batches';
 import {readTable32, readValues32, type Data} from '../../core/data';
 import {refuse} from '../../core/options';
 import type {Warn} from '../../core/warnings';
@@ -16,7 +22,7 @@ import type {TrainingOptions} from '../options';
 import type {Examples, Pass} from './examples';
 import {ResolutionCheck} from './resolution';
 import {checkTargetValues, hasCustomLoss, readObserved, targetsOf, type Target} from './targets';
-import {readClassWeights, readSampleWeight, weighClasses} from './weights';
+import {readClassWeights, readSampleWeight, weighClasses, withZeroWeights} from './weights';
 
 export interface Batch {
   xs: Feeds;
@@ -33,8 +39,6 @@ export type ValidationData = [Feeds, Feeds] | [Feeds, Feeds, Data];
 
 /** What messages call the parts of a batch. */
 type Names = [x: string, y: string, sampleWeight: string];
-
-const BATCH_KEYS = ['xs', 'ys', 'sampleWeight'];
 
 /** Reads users' data against the shapes that a compiled model takes. */
 export class ExampleReader {
@@ -97,13 +101,7 @@ export class ExampleReader {
       const batch: Batch = Object(given);
       const label = `batch ${index} of ${name}`;
       if (batch.xs === undefined || batch.ys === undefined) refuse(where, label, '{xs, ys}', given);
-      const unknown = Object.keys(batch).find((key) => !BATCH_KEYS.includes(key));
-      if (unknown !== undefined) {
-        throw new Error(
-          `${where}: ${label} has the unknown key '${unknown}'. The keys are ` +
-            `${BATCH_KEYS.join(', ')}.`,
-        );
-      }
+      checkBatchKeys(where, label, batch);
       const names = BATCH_KEYS.map((key) => `in ${label}, ${key}`) as Names;
       const examples = await this.readBatch(batch, names, isTraining);
       return isTraining ? this.withClassWeights(examples, names[1]) : examples;
@@ -146,21 +144,21 @@ export class ExampleReader {
     const xs = await this.readPorts(xName, batch.xs, inputs, isTraining);
     const given = await this.readPorts(yName, batch.ys, targets, isTraining);
     checkSameRows(where, `${xName} and ${yName}`, [xs[0], given[0]]);
+    const weights =
+      batch.sampleWeight == null
+        ? undefined
+        : await readSampleWeight(where, weightName, batch.sampleWeight, given);
     const parts = targets.map((target, i) => {
       const name = targets.length > 1 ? `${yName}[${i}]` : yName;
       // A loss of the user's own gets the padding as it is, and may need it.
       const padding = hasCustomLoss(target)
         ? undefined
-        : paddingIn(given[i].shape, target.mask, xs);
+        : withZeroWeights(paddingIn(given[i].shape, target.mask, xs), given[i], weights);
       const {y, observed} = readObserved(where, name, target, given[i], {padding, mayBeMissing});
       checkTargetValues(where, name, target, y, observed);
       return {y, observed};
     });
     const ys = parts.map(({y}) => y);
-    const weights =
-      batch.sampleWeight == null
-        ? undefined
-        : await readSampleWeight(where, weightName, batch.sampleWeight, ys);
     return {xs, ys, weights: ys.map(() => weights), observed: parts.map((part) => part.observed)};
   }
 

@@ -3,7 +3,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {formatIndex, formatShape, readTable32, type Data} from '../../core/data';
 import {checkNonNegative, refuse} from '../../core/options';
 import type {Rows} from '../../tfjs/model/feeds';
-import {countRows, type Examples} from './examples';
+import {countRows, pickExamples, type Examples} from './examples';
 
 export type ClassWeights = Record<number, number>;
 
@@ -60,6 +60,13 @@ export function spread(weights: Rows | undefined, count: number): Float32Array {
   return result;
 }
 
+/** `padding` and the positions of weight 0. A wild target there would give a loss of 0 × ∞. */
+export function withZeroWeights(padding: Uint8Array | undefined, y: Rows, weights?: Rows) {
+  if (!weights?.values.includes(0)) return padding;
+  const all = spread(weights, y.values.length / y.shape[y.shape.length - 1]);
+  return Uint8Array.from(all, (weight, i) => padding?.[i] || Number(weight === 0));
+}
+
 const sum = (values: Float32Array) => values.reduce((total, value) => total + value, 0);
 
 /** `examples` with each position's weight multiplied by that of its class. */
@@ -104,6 +111,14 @@ export function rowWeights(examples: Examples): Rows | undefined {
     return means.reduce((a, b) => a + b) / means.length;
   });
   return {values, shape: [rows]};
+}
+
+/** The rows whose weight is not 0, or all rows if there are none. The others may hold wild inputs. */
+export function countedRows(examples: Examples): Examples {
+  const weights = rowWeights(examples)?.values;
+  if (!weights?.includes(0)) return examples;
+  const rows = Int32Array.from(weights.keys()).filter((row) => weights[row] > 0);
+  return rows.length > 0 ? pickExamples(examples, rows) : examples;
 }
 
 /** How many rows `examples` count as. */

@@ -8,7 +8,7 @@ import {addAll} from '../../tfjs/mends/add-n';
 import {toTensor, type Rows} from '../../tfjs/model/feeds';
 import {countRows, type Examples} from '../data/examples';
 import {hasCustomLoss, targetsOf, type Target} from '../data/targets';
-import {spread} from '../data/weights';
+import {countedRows, spread} from '../data/weights';
 
 /** A mean over a batch, and its weight in the mean over an epoch. */
 export interface Score {
@@ -69,8 +69,10 @@ export class Objective {
    *
    * @param meanWeight is that of all rows, so that a batch estimates their weighted mean without bias.
    */
-  score(batch: Examples, meanWeight: number, kwargs: {training?: boolean}): Score[] {
+  score(all: Examples, meanWeight: number, kwargs: {training?: boolean}): Score[] {
     const {model} = this;
+    const batch = model.stateful ? all : countedRows(all);
+    meanWeight *= countRows(all) / countRows(batch);
     // A callback may have compiled the model again.
     if (model.lossFunctions !== this.compiledWith) {
       [this.targets, this.compiledWith] = [targetsOf(this.where, model), model.lossFunctions];
@@ -92,7 +94,7 @@ export class Objective {
 
   private loss(batch: Examples, i: number, y: tf.Tensor, output: tf.Tensor, meanWeight: number) {
     const [target, weights, observed] = [this.targets[i], batch.weights[i], batch.observed[i]];
-    const values = observed
+    const values = observed?.values.includes(0)
       ? this.observedLoss(target, y, output, toTensor(observed))
       : target.loss.byPosition(y, output);
     if (this.sumsRows && values.rank === 0 && y.rank > 2) this.warnOfSingleNumber(target);

@@ -11,6 +11,7 @@ import {toTensor} from '../../tfjs/model/feeds';
 import {layersOf, layersOfKind} from '../../tfjs/model/walk';
 import {learningRateOf} from '../../tfjs/optimizer/state';
 import {countRows, type Examples} from '../data/examples';
+import {countedRows} from '../data/weights';
 import {addScores, type Totals} from './logs';
 import {underFixedNoise} from './noise';
 import {restore, type Snapshot} from '../state/snapshot';
@@ -42,7 +43,7 @@ export class MovingStatistics {
     if (this.layers.length === 0) return;
     const size = batch.xs.reduce((sum, {values}) => sum + values.length, 0);
     const count = Math.min(MAX_BATCHES, Math.ceil(MAX_VALUES / size), index + 1);
-    this.recent = [...this.recent, batch].slice(-count);
+    this.recent = [...this.recent, countedRows(batch)].slice(-count);
   }
 
   /** Runs a step in which the statistics move at the learning rate's share of its peak. */

@@ -9,7 +9,7 @@ import {lastTraining, trainings, type TrainingState} from './state';
 
 /** All that a compiled model needs in order to go on training as if it had not stopped. */
 export interface Checkpoint {
-  /** The class of each layer, with the shapes of its weights. */
+  /** The class of each layer, the shapes of its weights, and its `SETTINGS`. */
   architecture: string[];
   weights: Snapshot;
   layers: LayerStates;
@@ -32,10 +32,21 @@ export function orderedWeights(model: tfl.LayersModel): tfl.LayerVariable[] {
   return [...new Set(workingLayers(model).flatMap(ownWeights))];
 }
 
+/** Options that change what the weights mean, but not their shapes. */
+const SETTINGS = [
+  ...['activation', 'recurrentActivation', 'alpha', 'axis', 'goBackwards', 'mergeMode'],
+  ...['strides', 'padding', 'dilationRate', 'poolSize', 'size'],
+];
+
 function architectureOf(model: tfl.LayersModel): string[] {
-  return workingLayers(model).map((layer) =>
-    [layer.getClassName(), ...ownWeights(layer).map(({shape}) => formatShape(shape))].join(' '),
-  );
+  return workingLayers(model).map((layer) => {
+    const shapes = ownWeights(layer).map(({shape}) => formatShape(shape));
+    const config = layer.getConfig();
+    const settings = SETTINGS.flatMap((key) =>
+      config[key] == null ? [] : `, ${key} ${config[key]}`,
+    );
+    return [layer.getClassName(), ...shapes].join(' ') + settings.join('');
+  });
 }
 
 /** The checkpoint is of the moment of the call, even if training goes on while it is awaited. */
@@ -66,7 +77,8 @@ export async function takeCheckpoint(
 export function checkArchitecture(model: tfl.LayersModel, saved: string[]): void {
   const own = architectureOf(model);
   for (let i = 0; i < Math.max(own.length, saved.length); i++) {
-    if (own[i] === saved[i]) continue;
+    // A checkpoint need not list the settings.
+    if (saved[i] && [own[i], own[i]?.replace(/, [a-z].*/, '')].includes(saved[i])) continue;
     throw new Error(
       `it is of another model. Its layer ${i} is ${saved[i] ?? 'missing'}, and the model's is ` +
         `${own[i] ?? 'missing'}.`,

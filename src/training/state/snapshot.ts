@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {overwrite} from '../../tfjs/compiled';
+import {overwrite} from '../../tfjs/layer-parts';
 
 /** A model's weights on the host, so that nothing needs disposing. Freezing cannot reorder them. */
 export type Snapshot = Map<tfl.LayerVariable, tf.TypedArray>;
