@@ -133,6 +133,12 @@ const MAPS = {
 const seeded = fc.record({seed: fc.integer()});
 const masked = optional({noiseShape: fc.constantFrom([null, 1], [1, null])});
 const perColumn = fc.oneof(share, fc.tuple(share, share, share));
+const head = [
+  seeded,
+  fc.constant({dimensions: 3}),
+  optional({estimator: fc.constantFrom('flipout', 'reparam', 'localReparam')}),
+];
+const targetStatistics = optional({targetMean: perColumn, targetScale: perColumn});
 
 /** The parts of each factory's options. */
 const OPTIONS = {
@@ -155,15 +161,22 @@ const OPTIONS = {
     }),
   ],
   gaussianHead: [
-    seeded,
+    ...head,
+    targetStatistics,
     optional({
       covariance: fc.constantFrom('full', 'diagonal'),
-      targetMean: perColumn,
-      targetScale: perColumn,
       scaleInitializer: fc.constant('heNormal'),
     }),
-    fc.constant({dimensions: 3}),
   ],
+  studentTHead: [...head, targetStatistics],
+  logNormalHead: [...head, optional({logMean: perColumn, logScale: perColumn})],
+  countHead: [
+    ...head,
+    targetStatistics,
+    optional({distribution: fc.constantFrom('negativeBinomial', 'poisson')}),
+  ],
+  mixtureHead: [...head, targetStatistics, optional({components: upTo(4)})],
+  variational: [seeded, variational, upTo(4).map((units) => ({layer: tf.layers.dense({units})}))],
 };
 
 function optionsOf(name) {

@@ -38,6 +38,8 @@ test('another process, with a minified bundle, gives the same KL and seeded pred
     write: false,
     platform: 'node',
     external: ['@tensorflow/*'],
+    // So that it finds the addon too. The wasm build differs in the last digits.
+    define: {__dirname: JSON.stringify(join(root, 'dist'))},
   };
   const [bundle] = buildSync({
     stdin: {contents, resolveDir: root},

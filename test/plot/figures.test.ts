@@ -127,7 +127,8 @@ test('bandPlot adds the two parts in quadrature, and sorts x', () => {
 });
 
 test("historyPlot draws a model's History, pairing each metric with its validation", async () => {
-  const model = tf.sequential({layers: [tf.layers.dense({units: 1, inputShape: [1]})]});
+  const layers = [tf.layers.dense({units: 1, inputShape: [1], kernelInitializer: 'zeros'})];
+  const model = tf.sequential({layers});
   model.compile({optimizer: 'sgd', loss: 'meanSquaredError', metrics: ['mae']});
   const x = tf.tensor2d([1, 2], [2, 1]);
   const history = await model.fit(x, x, {epochs: 3, validationData: [x, x], verbose: 0});
