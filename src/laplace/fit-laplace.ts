@@ -1,5 +1,4 @@
 import type * as tfl from '@tensorflow/tfjs-layers';
-import {sumOf} from '../core/math/statistics';
 import {refuse} from '../core/options';
 import {Reporter} from '../core/progress';
 import {Rng} from '../core/random/rng';
@@ -10,18 +9,15 @@ import {LearningRateSchedule} from '../training/callbacks/schedules';
 import {batchSourceOf, checkFitOptions, readTrainingSet, type FitOptions} from '../training/fit';
 import {train} from '../training/train';
 import {approximate} from './evidence/approximate';
-import type {PriorGroup} from './curvature/curvature';
-import {Features, type Pace} from './network/features';
-import {initializeWeights} from './training/initialize';
+import {warnOfDoubts, warnOfMissedDetail} from './evidence/diagnostics';
 import {posteriorOf} from './laplace';
-import {isLinearModel, measureScaling} from './network/measure';
-import {blockSize, type Block} from './network/blocks';
+import {Features, type Pace} from './network/features';
 import type {Network} from './network/network';
-import {ScaledAdam} from './training/optimizer';
-import {checkLaplaceOptions, LAPLACE_OPTIONS, STRUCTURES, type LaplaceOptions} from './options';
+import {checkLaplaceOptions, LAPLACE_OPTIONS, type LaplaceOptions} from './options';
 import type {LaplacePosterior} from './posterior';
-import {isPriorUnscaled, priorGroups} from './evidence/prior';
 import {compileTwin, networksOf, problemOf, type Problem} from './problem';
+import {Hyperparameters} from './training/hyperparameters';
+import {ScaledAdam} from './training/optimizer';
 
 /** `epochs` and `batchSize` default to about 1,500 steps, each on all the rows of a small table. */
 export interface FitLaplaceOptions extends LaplaceOptions, Omit<FitOptions, 'missingTargets'> {}
@@ -29,10 +25,6 @@ export interface FitLaplaceOptions extends LaplaceOptions, Omit<FitOptions, 'mis
 const STEPS = 1500;
 /** The prior and the noise are updated after each of so many equal parts of the training. */
 const ROUNDS = 5;
-const UPDATES_IN_ROUND = 3;
-/** The first noise, as a share of the targets' spread. It is low, so that detail is not given up early. */
-const FIRST_NOISE = 0.3;
-const FIRST_PRECISION = 1;
 const LEARNING_RATE = 0.03;
 /** Adam moves all of a unit's weights at once, so the rate falls for units with more inputs than this. */
 const WIDEST_AT_FULL_RATE = 64;
@@ -42,53 +34,6 @@ const ACTIVATIONS_IN_STEP = 2 ** 18;
 function firstRate({blocks}: Network): number {
   const widest = Math.max(...blocks.map(({shape, linear}) => (linear ? shape[0] : 1)));
   return LEARNING_RATE * Math.min(1, WIDEST_AT_FULL_RATE / widest);
-}
-
-/** The prior and the noise that training follows, which the evidence updates as it goes. */
-class Hyperparameters {
-  prior?: PriorGroup[];
-  noiseStd: number[] = [];
-
-  constructor(private readonly optimizer: ScaledAdam) {}
-
-  /** Runs once `fit` has accepted the call and has measured the statistics of the model's layers. */
-  async start(problem: Problem, features: Features, reporter: Reporter, rng: Rng): Promise<void> {
-    const {network, priorStd} = problem;
-    const {blocks} = features.network;
-    const scalings = await measureScaling(problem, await features.store(), reporter.warn);
-    const spreads = scalings.at(-1)?.outputs?.std ?? Array<number>(network.width).fill(1);
-    this.noiseStd = problem.noiseStd ?? spreads.map((std) => FIRST_NOISE * std);
-    await initializeWeights(problem, features, scalings, spreads, rng);
-    this.optimizer.start(blocks, scalings, isPriorUnscaled(problem));
-    if (!isPriorUnscaled(problem)) {
-      const offset = blocks.length - network.blocks.length;
-      network.blocks.forEach((block, b) => (block.scaling = scalings[offset + b]));
-    }
-    // The weights of a linear model have no known size, so its first round has no prior.
-    if (priorStd === undefined && !isLinearModel(network)) {
-      this.prior = priorGroups(network, STRUCTURES[problem.curvature], FIRST_PRECISION);
-    }
-    this.setDecay(problem);
-  }
-
-  async update(problem: Problem, pace: Pace): Promise<void> {
-    const features = await new Features(problem.network, problem.xs, pace).store();
-    const found = await approximate(problem, features, pace, this.prior, UPDATES_IN_ROUND);
-    [this.prior, this.noiseStd] = [found.prior, found.noiseStd];
-    this.setDecay(problem);
-  }
-
-  /** Weights that get no posterior keep the first prior. */
-  private setDecay({network, priorStd, rowWeights}: Problem): void {
-    const rows = sumOf(rowWeights, Number);
-    const otherwise = isLinearModel(network) ? 0 : FIRST_PRECISION;
-    const precision = priorStd === undefined ? otherwise : priorStd ** -2;
-    this.optimizer.setDecay((block: Block) => {
-      const own = this.prior?.filter((group) => group.block.weights[0] === block.weights[0]);
-      const groups = own?.length ? own : [{size: blockSize(block), precision}];
-      return groups.flatMap((group) => Array<number>(group.size).fill(group.precision / rows));
-    });
-  }
 }
 
 /** The user's options of `fit`, with the defaults and the callbacks that make up the recipe. */
@@ -152,6 +97,8 @@ export async function fitToMode(
       await train(where, twin, batchSourceOf(set, recipe), recipe, reporter);
       const features = await new Features(problem.network, problem.xs, reporter).store();
       const found = await approximate(problem, features, reporter, hyperparameters.prior);
+      warnOfDoubts(problem, found, reporter.warn);
+      warnOfMissedDetail(found, hyperparameters.misfitLimits, reporter.warn);
       return {problem, features, found};
     });
   } finally {

@@ -18,7 +18,6 @@ export async function posteriorOf(
   found: Approximation,
   reporter: Reporter,
 ): Promise<LaplacePosterior> {
-  warnOfDoubts(problem, found, reporter.warn);
   await reporter.pause();
   const {logEvidence, noiseStd, solution} = found;
   const {network, subset: weights, curvature} = problem;
@@ -58,5 +57,7 @@ export async function laplace(
   const scalings = await measureScaling(problem, features, reporter.warn);
   if (!isPriorUnscaled(problem))
     problem.network.blocks.forEach((b, i) => (b.scaling = scalings[i]));
-  return posteriorOf(problem, await approximate(problem, features, reporter), reporter);
+  const found = await approximate(problem, features, reporter);
+  warnOfDoubts(problem, found, reporter.warn);
+  return posteriorOf(problem, found, reporter);
 }

@@ -16,7 +16,7 @@ const weightsOf = (model) => model.getWeights().map((weight) => weight.arraySync
 
 test("fitLaplace gives the same answer in any units, and leaves the model in the targets'", async () => {
   const toUnits = (rows) => rows.map(([a, b]) => [2000 + 100 * a, 1e-6 * b]);
-  const options = {seed: 1, epochs: 100};
+  const options = {seed: 1, epochs: 100, ...quiet};
   const plain = await bayes.fitLaplace(perceptron(2, 5, 1), x, y, options);
   const expected = await bayes.predict(plain, far);
   for (const unit of [1e5, 1e-9]) {

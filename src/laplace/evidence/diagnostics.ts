@@ -45,3 +45,14 @@ export function warnOfDoubts(problem: Problem, found: Approximation, warn: Warn)
     );
   }
 }
+
+/** @param limits holds, for each output, the most noise that neighboring rows leave room for. */
+export function warnOfMissedDetail({noiseStd}: Approximation, limits: number[], warn: Warn): void {
+  const column = limits.findIndex((limit, k) => noiseStd[k] > limit);
+  if (column < 0) return;
+  warn(
+    `the fit is too smooth. It gives ${noiseStd.length > 1 ? `column ${column} of y` : 'y'} a ` +
+      `noise of ${noiseStd[column].toPrecision(2)}, but rows with similar inputs differ by much ` +
+      'less. Use more units or epochs, or tanh units.',
+  );
+}

@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
+import {average} from '../../core/math/statistics';
 import type {Rng} from '../../core/random/rng';
 import {sliceRows, toTensor} from '../../tfjs/model/feeds';
 import {withWeights} from '../../tfjs/with-weights';
@@ -15,6 +16,26 @@ async function hasZeroBias({linear}: Block): Promise<boolean> {
   return bias?.every((value) => value === 0) ?? false;
 }
 
+/** The steepest unit on one input is so many times as steep as the gentlest. */
+const STEEPEST = 8;
+/** Steeper weights leave the size of these units' outputs as it was. */
+const BOUNDED = ['tanh', 'sigmoid', 'hardSigmoid', 'softsign'];
+
+/**
+ * A factor for each unit of a first hidden layer, evenly spaced in the logarithm. On one or two
+ * inputs the rows are dense enough to show fine detail, which takes steep units (Nguyen and Widrow 1990).
+ */
+function steepnesses({weights: [kernel]}: Block): number[] {
+  const [inputs, units] = kernel.shape as number[];
+  const steepest = Math.max(1, STEEPEST / inputs ** 2);
+  return Array.from({length: units}, (_, unit) => steepest ** (unit / Math.max(1, units - 1)));
+}
+
+/** The prior that training starts from. It is N(0, 1), or wide enough for steep units. */
+export function firstPrecision(block: Block, {inputs}: Scaling): number {
+  return inputs ? 1 / average(steepnesses(block).map((factor) => factor ** 2)) : 1;
+}
+
 /**
  * A first hidden layer whose units bend at many places within the data: biases from N(0, 1), and a
  * kernel with variance 1 / inputs. With biases of 0, every unit bends at the data's mean.
@@ -24,7 +45,13 @@ function spreadUnits(block: Block, rng: Rng): tf.Tensor {
   const [inputs, units] = kernel.shape as number[];
   const length = tf.maximum(tf.norm(tf.reshape(kernel, [inputs * units])), 1e-30);
   const spread = tf.mul(tf.div(kernel, length), Math.sqrt(units));
-  return toMatrix(block, [spread, tf.tensor1d(rng.normals(units))]);
+  const biases = tf.tensor1d(rng.normals(units));
+  const factors = steepnesses(block);
+  const isBounded = BOUNDED.includes(block.layer.getConfig().activation as string);
+  if (!isBounded || factors.at(-1) === 1) return toMatrix(block, [spread, biases]);
+  // A steep unit needs a bias to match, or it too would bend at the mean.
+  const steep = tf.mul(spread, factors);
+  return toMatrix(block, [steep, tf.mul(biases, tf.maximum(1, tf.norm(steep, 2, 0)))]);
 }
 
 /**
