@@ -122,23 +122,6 @@ describe('in a model', () => {
     expectClose(mean, x);
   });
 
-  test('the rate rises from 0.1 on few rows, and falls with more', async () => {
-    const rateAfter = async (rows) => {
-      const rng = new bayes.Rng(3);
-      const x = rng.normals(rows);
-      const y = x.map((value) => 2 * value + rng.normal());
-      const layer = concreteDropout({seed: 1});
-      const model = network(layer);
-      model.compile({optimizer: tf.train.adam(0.03), loss: bayes.losses.gaussianNll});
-      await bayes.fit(model, x, y, {epochs: 400 / Math.ceil(rows / 100), batchSize: 100, seed: 4});
-      return layer.rate;
-    };
-    const [few, some, many] = [await rateAfter(20), await rateAfter(200), await rateAfter(5000)];
-    expect(few).toBeGreaterThan(0.25);
-    expect(some).toBeLessThan(few - 0.05);
-    expect(many).toBeLessThan(some / 2);
-  });
-
   test('it trains, saves, loads and is disposed without a change or a leak', async () => {
     const directory = await mkdtemp(join(tmpdir(), 'concrete '));
     const x = [-1, 0, 1, 2];

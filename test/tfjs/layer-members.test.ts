@@ -86,7 +86,7 @@ test('training sums what calculateLosses returns, and TimeDistributed drops a mo
     layers: [tf.layers.timeDistributed({layer: inner, inputShape: [1, 1]})],
   });
   expect(model.calculateLosses()).toEqual([]);
-  recoverDroppedLosses((given) => (given.layers[0] === model.layers[0] ? [tf.scalar(7)] : []));
+  recoverDroppedLosses((given) => (given.layers.includes(model.layers[0]) ? [tf.scalar(7)] : []));
   model.compile({optimizer: 'sgd', loss: 'meanSquaredError'});
   expect(await model.trainOnBatch(tf.zeros([1, 1, 1]), tf.zeros([1, 1, 1]))).toBe(7);
 });
