@@ -26,7 +26,11 @@ async function timed<T>(action: () => Promise<T>): Promise<[T, number]> {
   return [result, (user + system) / 1e6];
 }
 
-async function scoreRaw(models: bayes.Models, test: Rows, options: bayes.SampleOptions) {
+async function scoreRaw(
+  models: bayes.ModelsOrPosteriors,
+  test: Rows,
+  options: bayes.SampleOptions,
+) {
   const raw = await bayes.predict(models, test.x, options);
   const densities = await bayes.logPredictiveDensity(models, test.x, test.y, options);
   const scores = {

@@ -23,7 +23,7 @@ async function startBackend(): Promise<void> {
   bayes.accelerate();
 }
 
-async function predict(models: bayes.Models, signal: AbortSignal): Promise<Fit> {
+async function predict(models: bayes.ModelsOrPosteriors, signal: AbortSignal): Promise<Fit> {
   const p = await bayes.predict(models, GRID, {samples: 100, seed: 2, signal});
   const [mean, total, aleatoric, epistemic] = [p.mean, p.std, p.aleatoricStd, p.epistemicStd].map(
     (rows) => rows.flat(),

@@ -49,7 +49,7 @@ export interface WeightPosterior {
 }
 
 /** One model, or a deep ensemble whose members count equally. */
-export type Models = ModelsOrPosteriors;
+export type Models = tfl.LayersModel | readonly tfl.LayersModel[];
 
 /** A model with random layers, a posterior, or a list of either whose members count equally. */
 export type ModelsOrPosteriors =
