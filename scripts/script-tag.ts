@@ -31,9 +31,16 @@ function licences(files: string[]): string {
   return [...holders].map(([text, names]) => `${names.join(', ')}\n\n${text}`).join('\n\n');
 }
 
+/** A page reads a script in its own encoding, and esbuild leaves regular expressions unescaped. */
+const toAscii = (code: string) =>
+  code.replace(
+    /[\x80-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 /** Builds the file that defines the global `bayes`. It bundles every package that `dist` does. */
 export async function buildScriptTag(): Promise<void> {
-  const {metafile} = await build({
+  const {metafile, outputFiles} = await build({
     entryPoints: ['src/global.ts'],
     outfile: 'dist/tfjs-bayes.min.js',
     globalName: 'bayes',
@@ -45,7 +52,9 @@ export async function buildScriptTag(): Promise<void> {
       js: '/*! tfjs-bayes, MIT licence. See THIRD-PARTY-LICENSES.txt for what it bundles. */',
     },
     metafile: true,
+    write: false,
     plugins: [pageTf],
   });
+  for (const {path, text} of outputFiles) writeFileSync(path, toAscii(text));
   writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(Object.keys(metafile.inputs)));
 }

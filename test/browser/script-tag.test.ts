@@ -16,6 +16,7 @@ const SCRIPTS = [
   '/test/browser/checks.js',
 ];
 const root = fs.mkdtempSync(join(tmpdir(), 'browser '));
+/** The page names no encoding, so a script that is not ASCII would be misread. */
 const pageOf = (scripts) => (path) =>
   path === '/'
     ? {
