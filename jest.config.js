@@ -1,3 +1,5 @@
+const process = require('node:process');
+
 // Each worker has one core. The tests of the addon's threads ask for their own.
 process.env.TFJS_BAYES_THREADS ??= '1';
 

@@ -4,7 +4,7 @@ import {RecurrentDropout} from '../layers/wrappers/recurrent-dropout';
 import {cellsOf} from '../tfjs/wrapped-layer';
 import {kindOf, type Layer, type Shape} from '../tfjs/layer-parts';
 import type {Edits} from './rebuild';
-import {hasCellDropout, isDropout, isLinear, isRecurrent} from './structure';
+import {hasCellDropout, isLinear, isRecurrent} from './structure';
 
 export const METHODS = ['flipout', 'reparam', 'dropConnect', 'dropout'] as const;
 export type Method = (typeof METHODS)[number];

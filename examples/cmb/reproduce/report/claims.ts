@@ -107,7 +107,8 @@ function afterTraining(results: Results): string[] {
   );
   const miss = Math.max(LEVELS[0] - low, high - LEVELS[0]);
   // Between the two, the sampling errors of the validation and the test maps could explain it.
-  const verdict = miss <= NEAR ? SEEN : miss > 2.5 * NEAR ? NOT_SEEN : UNKNOWN;
+  const ifMissed = miss > 2.5 * NEAR ? NOT_SEEN : UNKNOWN;
+  const verdict = miss <= NEAR ? SEEN : ifMissed;
   const evidence = `Calibrated 1σ coverage spans ${percent(low)} to ${percent(high)}% over Table I`;
   return ['Calibration after training works for every method', verdict, evidence];
 }
