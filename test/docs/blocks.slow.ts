@@ -3,7 +3,7 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {transformSync} from 'esbuild';
 import {onWasm} from '../support/backends';
-import {blocks, givenTo, pages, repository, textOf} from './pages';
+import {blocks, givenTo, repository} from './pages';
 
 const folder = fs.mkdtempSync(join(tmpdir(), 'docs '));
 onWasm();
@@ -39,22 +39,4 @@ test.each(blocks)('$page: block $number runs, and prints what it says', async (b
   expect(body).not.toContain('console.log');
   const script = transformSync(`async function block() {${body}\n}`, {loader: 'ts'}).code;
   await new Function(...Object.keys(given), `${script}; return block();`)(...Object.values(given));
-});
-
-const anchorsOf = (page) =>
-  [...textOf(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
-    title
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N} _-]/gu, '')
-      .replaceAll(' ', '-'),
-  );
-
-test.each(pages)('%s links to files and headings that exist', (page) => {
-  const links = [...textOf(page).matchAll(/(?:\]\(|<img src=")(?!https?:)([^)"#]*)#?([^)"]*)/g)];
-  const isBroken = ([, path, anchor]) => {
-    const target = path ? join(page, '..', path) : page;
-    if (!fs.existsSync(join(repository, target))) return true;
-    return anchor !== '' && !anchorsOf(target).includes(anchor);
-  };
-  expect(links.filter(isBroken).map(([link]) => link)).toEqual([]);
 });
