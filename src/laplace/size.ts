@@ -105,7 +105,7 @@ export function chooseBySize(
     [curvature, 'kronecker' as const, 'diagonal' as const].find((name) => !obstacle(network, name));
   const [forSame, forLast] = [networks[subset], networks.lastLayer].map(firstToFit);
   const fixes = forSame ? [`curvature: '${forSame}'`] : [];
-  if (forLast && subset === 'all') {
+  if (forLast && subset === 'all' && all.blocks.length > networks.lastLayer.blocks.length) {
     fixes.push(
       `weights: 'lastLayer'${forLast === curvature ? '' : ` with curvature: '${forLast}'`}`,
     );

@@ -123,6 +123,18 @@ test.each([
   expect(warnings.join()).toMatch(message);
 });
 
+test('under a given prior the error bars grow around a single row, and no warning denies it', async () => {
+  const model = randomize(perceptron(1, 8, 1));
+  const warnings: string[] = [];
+  const posterior = await bayes.laplace(model, [[0.5]], outputsOf(model, [[0.5]]), {
+    priorStd: 1,
+    onWarning: (text) => warnings.push(text),
+  });
+  const [near, away] = (await bayes.predict(posterior, [0.5, 3])).epistemicStd.flat();
+  expect(away).toBeGreaterThan(3 * near);
+  expect(warnings.join()).not.toMatch(/do not grow/);
+});
+
 test('an abort during training rejects, and leaks nothing', async () => {
   const [model, controller] = [perceptron(2, 3, 1), new AbortController()];
   const before = tf.memory().numTensors;

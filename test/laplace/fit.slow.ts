@@ -37,13 +37,13 @@ const between = (rng, n) => (n % 2 ? 1 : -2) + rng.uniform();
 const across = (rng) => 4 * rng.uniform() - 2;
 
 /** Fits y = curve(x) + 0.1ε with the defaults. */
-async function fitCurve(model, curve, place, rows, seed) {
+async function fitCurve(model, curve, place, rows, seed, options = {}) {
   const rng = new bayes.Rng(seed);
   const x = Array.from({length: rows}, (_, n) => place(rng, n));
   const y = x.map((at) => curve(at) + 0.1 * rng.normal());
   const warnings: string[] = [];
   const onWarning = (message) => warnings.push(message);
-  const posterior = await bayes.fitLaplace(model, x, y, {seed, onWarning});
+  const posterior = await bayes.fitLaplace(model, x, y, {...options, seed, onWarning});
   const {mean} = await bayes.predict(posterior, x, {seed});
   const error = Math.hypot(...x.map((at, n) => mean[n][0] - curve(at))) / Math.sqrt(rows);
   return {posterior, warnings, error};
@@ -74,6 +74,13 @@ describe('detail is not taken for noise', () => {
   ])('in %s', async (_, curve, rows) => {
     const {warnings, error} = await fitCurve(perceptron(1, 50, 1), curve, across, rows, 1);
     expect(warnings).toEqual([]);
+    expect(error).toBeLessThan(0.08);
+  });
+
+  test.each(['kronecker', 'diagonal'])('with a %s curvature', async (curvature) => {
+    const model = perceptron(1, 50, 1);
+    const {posterior, error} = await fitCurve(model, wave, between, 40, 1, {curvature});
+    expect(posterior.noiseStd).toBeCloseTo(0.1, 1);
     expect(error).toBeLessThan(0.08);
   });
 

@@ -8,6 +8,7 @@ import {maximizeEvidence, type Evidence} from './maximize';
 import {rangesOf, type Features, type Pace} from '../network/features';
 import {directionCount, likelihoodOf, type Likelihood} from './likelihood';
 import {jacobiansOf} from '../network/jacobians';
+import {isLinearModel} from '../network/measure';
 import {STRUCTURES} from '../options';
 import {priorGroups, squaredWeights} from './prior';
 import type {Problem} from '../problem';
@@ -22,6 +23,13 @@ export interface Approximation extends Evidence {
 
 /** float32 cannot show less noise than this share of the targets' size. */
 const LEAST_NOISE = 1e-6;
+
+/**
+ * A diagonal curvature counts a network's correlated weights many times over. Its evidence would make
+ * the noise many times too large, and the prior too narrow to train with.
+ */
+export const overcounts = ({curvature, network}: Problem): boolean =>
+  curvature === 'diagonal' && !isLinearModel(network);
 
 /** The root mean square of each output's residuals. */
 function residualStd({y, rowWeights}: Problem, raw: Rows): number[] {
@@ -103,7 +111,8 @@ export async function approximate(
       ...group,
       precision: priorStd ? priorStd ** -2 : natural(group, g),
     }));
-  const targetCount = findsNoise ? network.width * sumOf(rowWeights, Number) : undefined;
+  const correctsNoise = findsNoise && !overcounts(problem);
+  const targetCount = correctsNoise ? network.width * sumOf(rowWeights, Number) : undefined;
   const evidence = await maximizeEvidence(
     {curvature, prior, squares, isPriorFixed: priorStd !== undefined, targetCount},
     maxUpdates,

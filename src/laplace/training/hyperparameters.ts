@@ -5,7 +5,7 @@ import {sumOf} from '../../core/math/statistics';
 import type {Reporter} from '../../core/progress';
 import type {Rng} from '../../core/random/rng';
 import type {PriorGroup} from '../curvature/curvature';
-import {approximate} from '../evidence/approximate';
+import {approximate, overcounts} from '../evidence/approximate';
 import {isPriorUnscaled, priorGroups} from '../evidence/prior';
 import {blockSize, type Block} from '../network/blocks';
 import {Features, type Pace} from '../network/features';
@@ -45,7 +45,7 @@ const targetCount = ({network, rowWeights}: Problem) =>
 export class Hyperparameters {
   prior?: PriorGroup[];
   noiseStd: number[] = [];
-  /** For each output, the noise above which the fit has missed detail. Empty if that is not known. */
+  /** For each output, the root mean square residual above which the fit has missed detail. Empty if that is not known. */
   misfitLimits: number[] = [];
   /** By a block's first weight. Weights that get no posterior keep these. */
   private firstPrecisions = new Map<unknown, number>();
@@ -83,6 +83,7 @@ export class Hyperparameters {
         precision: this.firstPrecisionOf(group.block),
       }));
     }
+    this.isSettled = overcounts(problem);
     this.setDecay(problem);
   }
 
