@@ -2,11 +2,14 @@ import * as compare from './commands/compare';
 import * as infer from './commands/infer';
 import * as pixels from './commands/pixels';
 import * as reproduce from './commands/reproduce';
+import * as rescore from './commands/rescore';
 import * as spectrum from './commands/spectrum';
 import * as train from './commands/train';
 import {helpText} from './flags';
 
-const COMMANDS = new Map(Object.entries({train, pixels, reproduce, compare, infer, spectrum}));
+const COMMANDS = new Map(
+  Object.entries({train, pixels, rescore, reproduce, compare, infer, spectrum}),
+);
 
 async function main(args: string[]): Promise<void> {
   const named = args.length > 0 && !args[0].startsWith('-');

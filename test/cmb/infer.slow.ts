@@ -190,3 +190,22 @@ test.each([
 ])('a bad file is refused (%#)', async (make, message) => {
   await expect(run([make()])).rejects.toThrow(message);
 });
+
+test('--model pixels answers cut-outs of a sky that goes on past ℓ = 2500, and says where it cannot', async () => {
+  const {truth, cl} = cases[2];
+  const longer = Float64Array.from(
+    {length: 3300},
+    (_, ell) => cl[ell] ?? cl[2500] * (2500 / ell) ** 7,
+  );
+  const patch = cut(new FlatSky(512, 40).simulate(longer, rng));
+  const path = npy([...patch, ...patch.map((value) => 1e-6 * value)], [2, 256, 256]);
+  const p = await infer(path, '--model', 'pixels');
+  expect(p.methods).toEqual(['pixels', null]);
+  expect(p.warnings[1]).toMatch(/must be in μK/);
+  const first = {mean: [p.mean[0]], covariance: [p.covariance[0]]};
+  expect(bayes.coverage(first, [truth], [0.999])).toEqual([1]);
+  expect(p.std[0].map((value, i) => value / truth[i] < 0.06)).toEqual([true, true, true]);
+
+  const other = await infer(npy(patch, [256, 256]), ...'--model pixels --tau 0.09'.split(' '));
+  expect(other.methods).toEqual(['likelihood']);
+});

@@ -2,6 +2,7 @@ import * as tf from '@tensorflow/tfjs';
 import {mean} from 'd3-array';
 import {Matrix, SingularValueDecomposition} from 'ml-matrix';
 import {Rng} from 'tfjs-bayes';
+import {withinTrainingBand} from '../../examples/cmb/infer/by-pixels';
 import {simulateInBackground} from '../../examples/cmb/pixels/background';
 import {cut, simulateBatch, whitenedCutOut} from '../../examples/cmb/pixels/cut-outs';
 import {orthogonalize} from '../../examples/cmb/pixels/muon';
@@ -29,6 +30,15 @@ test('at the centre of the prior a whitened map is close to white noise', () => 
   expect(product(0)).toBeGreaterThan(0.7);
   expect(product(0)).toBeLessThan(1);
   for (const lag of [1, 2, 5, 128]) expect(Math.abs(product(lag))).toBeLessThan(0.2);
+});
+
+test('power past ℓ = 2500 is removed, and a map without any is left alone', () => {
+  const map = whitenedCutOut([1, -1, 1], 128, new Rng(5));
+  expect(withinTrainingBand(map)).toBe(map);
+  const sky = skyOf(120);
+  const modes = sky.modes(withinTrainingBand(new Rng(6).normals(120 ** 2)));
+  const isEmpty = Array.from(modes, (mode) => Math.abs(mode) < 1e-7);
+  expect(isEmpty.filter((empty, k) => empty !== sky.multipoles[k] > 2500)).toEqual([]);
 });
 
 test('the background process gives the same batches, in order', async () => {

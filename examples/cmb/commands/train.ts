@@ -6,7 +6,7 @@ import {formatReport} from '../report';
 import {PREPROCESSINGS} from '../sky/preprocessing';
 
 export const usage = `Usage: npm run cmb -- [flags]
-       npm run -s cmb -- reproduce | compare | infer | spectrum --help
+       npm run -s cmb -- pixels | rescore | reproduce | compare | infer | spectrum --help
 
 Simulates CMB maps, trains a Bayesian network to infer ω_b, ω_cdm and A_s from them, calibrates it
 on the validation maps and scores it on the test maps. See docs/cmb.md.`;

@@ -24,6 +24,7 @@ TRUTHS = [(0.0224, 0.12, 2.1e-9), (0.027, 0.17, 3.0e-9)]
 CHI_SQUARE = [3.529, 8.050]  # 68.3% and 95.5%, in three dimensions
 CASES = {
     "cut-out": {},
+    "pixel-network": dict(model="pixels"),
     "small": dict(shape=(128, 128)),
     "oblong": dict(shape=(201, 333), file="big-endian"),
     "beam": dict(beam=1.4),
@@ -55,11 +56,12 @@ def simulate(rng, cl, shape, pixel, beam, noise, margin):
     return field[: shape[0], : shape[1]] + noise / pixel * rng.normal(size=shape)
 
 
-def check(folder, count, shape=(256, 256), pixel=4.6875, beam=0, noise=0, tau=0.0925, margin=3, file="npy"):
+def check(folder, count, shape=(256, 256), pixel=4.6875, beam=0, noise=0, tau=0.0925, margin=3, file="npy",
+          model="bands"):
     rng = np.random.default_rng(0)
     truths = np.array([TRUTHS[i % len(TRUTHS)] for i in range(count)])
     maps = np.array([simulate(rng, spectrum(*t, tau), shape, pixel, beam, noise, margin) for t in truths])
-    flags = ["--beam", beam, "--noise", noise, "--tau", tau]
+    flags = ["--beam", beam, "--noise", noise, "--tau", tau, "--model", model]
     if file == "fits":
         path = folder / "maps.fits"
         header = fits.Header(dict(CDELT1=-pixel / 60, CDELT2=pixel / 60, BUNIT="K_CMB"))

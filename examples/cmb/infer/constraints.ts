@@ -5,11 +5,16 @@ import {CutOut} from '../sky/cut-out';
 import {PAPER_CONDITIONS, SIZE, type Conditions} from '../sky/instrument';
 import {likelihoodEstimator} from './by-likelihood';
 import {networkEstimator} from './by-network';
-import {priorPrediction, type Estimate} from './estimate';
+import {pixelEstimator} from './by-pixels';
+import {priorPrediction, type Estimate, type Estimator} from './estimate';
 import {checkEvenness, checkMask, isPeriodic} from './likeness';
 import type {Maps} from './maps';
 
-const METHODS = {network: 'band-power network', likelihood: 'band-power likelihood, by NUTS'};
+const METHODS = {
+  network: 'band-power network',
+  pixels: 'pixel network',
+  likelihood: 'band-power likelihood, by NUTS',
+};
 type Method = keyof typeof METHODS;
 
 export interface Constraints extends bayes.Prediction {
@@ -24,7 +29,11 @@ export interface Constraints extends bayes.Prediction {
 const ROUNDING = 1e-5;
 
 /** Constraints in physical units. A map that the model cannot have made gets the prior. */
-export async function inferParameters(maps: Maps, conditions: Conditions): Promise<Constraints> {
+export async function inferParameters(
+  maps: Maps,
+  conditions: Conditions,
+  model: 'bands' | 'pixels' | 'likelihood',
+): Promise<Constraints> {
   const {count, height, width} = maps;
   const cutOut = new CutOut(height, width, conditions.pixel);
   const isLikeTraining =
@@ -33,14 +42,23 @@ export async function inferParameters(maps: Maps, conditions: Conditions): Promi
     Object.entries(PAPER_CONDITIONS).every(
       ([name, value]) => Math.abs(conditions[name as keyof Conditions] - value) <= ROUNDING * value,
     );
-  const estimators: Partial<Record<Method, ReturnType<typeof likelihoodEstimator>>> = {};
+  const builders = {
+    network: networkEstimator,
+    pixels: pixelEstimator,
+    likelihood: likelihoodEstimator,
+  };
+  const estimators: Partial<Record<Method, Estimator>> = {};
+
+  function methodFor(map: Float32Array): Method {
+    if (isLikeTraining && model === 'pixels') return 'pixels';
+    return isLikeTraining && model === 'bands' && isPeriodic(map, SIZE) ? 'network' : 'likelihood';
+  }
 
   async function estimate(map: Float32Array): Promise<Estimate & {method?: Method}> {
     const warning = checkMask(map, width);
     if (warning) return {warning};
-    const method = isLikeTraining && isPeriodic(map, SIZE) ? 'network' : 'likelihood';
-    estimators[method] ??=
-      method === 'network' ? await networkEstimator() : likelihoodEstimator(cutOut, conditions);
+    const method = methodFor(map);
+    estimators[method] ??= await builders[method](cutOut, conditions);
     const result = await estimators[method](map, checkEvenness(map, cutOut));
     return 'warning' in result ? result : {...result, method};
   }
