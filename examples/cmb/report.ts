@@ -1,5 +1,6 @@
 import type {Results} from './experiment';
 import {TABLE_I} from './reproduce/paper';
+import type {score} from './scores';
 import {PRIOR} from './sky/cosmology';
 
 export const PAPER_BEST = [0.04, -3.62];
@@ -17,17 +18,22 @@ export function table(rows: string[][]): string {
   return rows.map((row) => row.map(pad).join('   ')).join('\n');
 }
 
-function scoreTable({settings, test}: Results): string {
-  const figures = ([mse, nll]: number[], digits = 2) => [mse.toFixed(digits), nll.toFixed(2)];
-  const ours = ({summedMse, nll, coverage}: typeof test.calibrated) => [
-    ...figures([summedMse, nll], 3),
+/** A row of a table of scores. `digits` are those of the summed MSE. */
+export function scoreCells({summedMse, nll, coverage}: ReturnType<typeof score>, digits: number) {
+  return [
+    summedMse.toFixed(digits),
+    nll.toFixed(2),
     ...coverage.map(({observed}) => percent(observed)),
   ];
+}
+
+function scoreTable({settings, test}: Results): string {
+  const figures = (values: number[]) => values.map((value) => value.toFixed(2));
   const same = TABLE_I[settings.network]?.[settings.method];
   return table([
     ['', 'summed MSE', 'NLL', ...test.calibrated.coverage.map(({level}) => `in ${percent(level)}`)],
-    ['before calibration', ...ours(test.uncalibrated)],
-    ['after calibration', ...ours(test.calibrated)],
+    ['before calibration', ...scoreCells(test.uncalibrated, 3)],
+    ['after calibration', ...scoreCells(test.calibrated, 3)],
     ['guessing from the prior', ...figures(GUESS)],
     [`the paper's ${same ? settings.network : 'best'}, 256×256`, ...figures(same ?? PAPER_BEST)],
   ]);

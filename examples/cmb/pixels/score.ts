@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import {mean} from 'd3-array';
 import * as bayes from 'tfjs-bayes';
-import {PAPER_BEST, percent, table} from '../report';
+import {PAPER_BEST, percent, scoreCells, table} from '../report';
 import {LEVELS, score} from '../scores';
 import {PRIOR} from '../sky/cosmology';
 import type {OnProgress} from '../training';
@@ -48,15 +48,10 @@ export function scoreCutOuts(
 }
 
 export function formatScores(scores: ReturnType<typeof scoreCutOuts>): string {
-  const row = ({summedMse, nll, coverage}: typeof scores.calibrated) => [
-    summedMse.toFixed(4),
-    nll.toFixed(2),
-    ...coverage.map(({observed}) => percent(observed)),
-  ];
   return table([
     [`${scores.maps} cut-outs`, 'summed MSE', 'NLL', ...LEVELS.map((one) => `in ${percent(one)}`)],
-    ['before calibration', ...row(scores.uncalibrated)],
-    ['after calibration', ...row(scores.calibrated)],
+    ['before calibration', ...scoreCells(scores.uncalibrated, 4)],
+    ['after calibration', ...scoreCells(scores.calibrated, 4)],
     ["the paper's best, 256×256", ...PAPER_BEST.map(String)],
   ]);
 }

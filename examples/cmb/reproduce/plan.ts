@@ -30,6 +30,9 @@ export const idOf = ({length, network, method, knob, share, repeat}: Run) =>
 
 export const nameOf = ({method, network}: Run) => `${METHODS[method]}, ${NETWORKS[network]}`;
 
+/** The same name, for use in a sentence. */
+export const phraseOf = ({method, network}: Run) => `${METHODS[method]} on ${NETWORKS[network]}`;
+
 export function cell(network: Network, method: Method, repeat = 0): Run {
   return {
     network,

@@ -4,8 +4,8 @@ import {LEVELS} from '../../scores';
 import {
   CELLS,
   METHODS,
-  nameOf,
   NETWORKS,
+  phraseOf,
   REPEATS,
   SIZES,
   SWEEPS,
@@ -27,7 +27,6 @@ const MIN_PASSES = 10;
 
 const span = (values: number[]) => extent(values) as [number, number];
 const percent = (share: number) => fixed(100 * share, 1);
-const placeOf = (run: Run) => nameOf(run).replace(',', ' on');
 
 /** A figure of which less is better, and how to print it. */
 interface Measure {
@@ -88,12 +87,12 @@ function calibrates(results: Results, sweep: Run[]) {
 
 function tuning(results: Results, sweep: Run[], knob: string): string[] {
   const {verdict, evidence} = calibrates(results, sweep);
-  return [`The ${knob} calibrates ${placeOf(sweep[0])}`, verdict, evidence];
+  return [`The ${knob} calibrates ${phraseOf(sweep[0])}`, verdict, evidence];
 }
 
 /** An absence is evidence only if the same knob does work in the control, which has no renormalization. */
 function noTuning(results: Results, sweep: Run[], control: Run[], knob: string): string[] {
-  const claim = `The ${knob} does not calibrate ${placeOf(sweep[0])}`;
+  const claim = `The ${knob} does not calibrate ${phraseOf(sweep[0])}`;
   const {verdict, evidence} = calibrates(results, sweep);
   if (verdict !== NOT_SEEN) return [claim, verdict === SEEN ? NOT_SEEN : UNKNOWN, evidence];
   return calibrates(results, control).verdict === SEEN
@@ -127,7 +126,7 @@ function moreData(results: Results, runs: Run[]): string[] {
   const change = (part: 'epistemic' | 'aleatoric') =>
     `${part} × ${fixed(most[part] / least[part], 2)}`;
   return [
-    `Only the epistemic part shrinks with data: ${placeOf(runs[0])}`,
+    `Only the epistemic part shrinks with data: ${phraseOf(runs[0])}`,
     canTell ? clear : UNKNOWN,
     `From 40% to 100% of the maps: ${change('epistemic')}, ${change('aleatoric')}`,
   ];

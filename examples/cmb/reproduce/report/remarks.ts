@@ -1,12 +1,13 @@
 // Sentences on where a table disagrees with the paper's, or with what it should hold.
 import {greatest} from 'd3-array';
+import {unitOf} from '../../report';
 import {LEVELS} from '../../scores';
 import {PRIOR, scaledValues, widen} from '../../sky/cosmology';
 import {fisherStd} from '../../sky/fisher';
 import {FlatSky} from '../../sky/flat-sky';
 import {FIELD, SIZE} from '../../sky/instrument';
 import * as paper from '../paper';
-import {nameOf, SIZES, type Run} from '../plan';
+import {nameOf, phraseOf, SIZES, type Run} from '../plan';
 import type {Results} from '../results';
 import {posteriorOf} from './example';
 import {fixed, outcomeOf} from './section';
@@ -15,7 +16,7 @@ import {fixed, outcomeOf} from './section';
 const LIMIT = 1.96;
 /** A width within this factor of another agrees with it. */
 const SAME_WIDTH = 1.25;
-const UNITS = [1, 1, 1e-9];
+const UNITS = PRIOR.map((parameter) => unitOf(parameter).unit);
 
 const exactStd = () => fisherStd(new FlatSky(SIZE, FIELD), scaledValues(paper.EXAMPLE));
 
@@ -33,9 +34,7 @@ export function onIntervals(results: Results, runs: Run[]): string {
         (LIMIT * Math.sqrt(posteriorOf(results, run).covariance[i][i])) / paperHalfWidth(run, i),
     );
     const [low, high] = [Math.min(...ratios), Math.max(...ratios)];
-    const tooNarrow = runs
-      .filter((run) => paperHalfWidth(run, i) < exact[i])
-      .map((run) => nameOf(run).replace(',', ' on'));
+    const tooNarrow = runs.filter((run) => paperHalfWidth(run, i) < exact[i]).map(phraseOf);
     return [
       (low < 1 / SAME_WIDTH || high > SAME_WIDTH) &&
         `Our intervals for ${symbol} are ${[...new Set([fixed(low, 2), fixed(high, 2)])].join(' to ')} times as wide as the paper’s.`,
