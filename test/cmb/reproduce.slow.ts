@@ -5,7 +5,8 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {setTimeout} from 'node:timers/promises';
 import {run} from '../../examples/cmb/commands/reproduce';
-import {cell, idOf, RUNS} from '../../examples/cmb/reproduce/plan';
+import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
+import {PRESETS} from '../../examples/cmb/reproduce/presets';
 import {readResults} from '../../examples/cmb/reproduce/results';
 
 const repository = join(__dirname, '../..');
@@ -55,7 +56,7 @@ describe('the smoke preset', () => {
 
     await finish('parts', '--shard', '1/2');
     expect(fs.readdirSync(runs).filter((name) => name.endsWith('.json'))).toHaveLength(
-      RUNS.length / 2,
+      planOf(PRESETS.smoke).runs.length / 2,
     );
     expect(fs.existsSync(join(root, 'parts', 'report.html'))).toBe(false);
     await finish('parts', '--shard', '2/2');

@@ -16,7 +16,7 @@ export const TABLE_I: Record<string, Record<string, [number, number]>> = {
   },
 };
 
-/** Tables II and IV: AlexNet's coverage in percent at 1σ, 2σ and 3σ, along each sweep. */
+/** Tables II and IV: AlexNet's coverage in percent at 1σ, 2σ and 3σ, at the settings in `PAPER_KNOBS`. */
 // prettier-ignore
 export const COVERAGE = {
   dropout: [[52.1, 84.2, 96.3], [65.0, 93.8, 99.3], [68.3, 95.0, 99.4], [73.1, 97.2, 99.8], [77.1, 98.4, 99.9]],

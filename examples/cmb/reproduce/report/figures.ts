@@ -3,25 +3,14 @@ import * as plot from 'tfjs-bayes/plot';
 import {HALF_WIDTHS, LABELS, physicalValues, PRIOR_CENTRE, widen} from '../../sky/cosmology';
 import {L_MAX, temperatureSpectrum} from '../../sky/spectrum';
 import {EXAMPLE} from '../paper';
-import {
-  cell,
-  CELLS,
-  METHODS,
-  nameOf,
-  NETWORKS,
-  REPEATS,
-  SIZES,
-  SWEEPS,
-  type Network,
-  type Run,
-} from '../plan';
+import {cell, CELLS, METHODS, nameOf, NETWORKS, planOf, type Network, type Run} from '../plan';
 import type {Results} from '../results';
 import {bandPower} from '../spectra';
 import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
+import {knobOf, seededName} from './format';
 import {outcomeOf, type Section} from './section';
-import {knobOf, seededName} from './tables';
 
-const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00'];
+const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#555555'];
 const BOTH = Object.keys(NETWORKS) as Network[];
 
 const timeLabel = ({preset}: Results) =>
@@ -46,12 +35,21 @@ export function spectra(results: Results): Section {
         error: scatter,
         label: `Maps of ${field}°`,
       }));
-    const labels = {title: `${size} pixels a side`, xLabel: 'ℓ', yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²'};
+    const labels = {
+      title: `Fig. 2: spectra of periodic maps, ${size} pixels a side`,
+      xLabel: 'ℓ',
+      yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²',
+    };
     return [`fig02-${size}`, plot.linePlot([...curves, theory], labels)];
   });
   return {
     title: 'Fig. 2: spectra measured on the maps',
-    text: `The mean of ${results.preset.spectra.maps} maps, shaded by one map’s scatter. Periodic maps have no projection or edge effects: a small field only adds scatter, and large pixels end the curve early.`,
+    text: [
+      `Each curve is the mean of ${results.preset.spectra.maps} periodic maps, shaded by one map’s scatter. Periodic maps have no projection or edge effects: a small field only adds scatter, and large pixels end the curve early.`,
+      results.preset.sky.cutOuts
+        ? 'The networks read cut-outs, whose edges this figure does not test.'
+        : '',
+    ],
     figures: Object.fromEntries(figures),
   };
 }
@@ -65,19 +63,19 @@ export function reliability(results: Results): Section {
       }));
       return [
         `fig04-${name}-${when}`,
-        plot.reliabilityPlot(curves, {title: `${NETWORKS[name]}, ${when} calibration`}),
+        plot.reliabilityPlot(curves, {title: `Fig. 4: ${NETWORKS[name]}, ${when} calibration`}),
       ];
     }),
   );
   return {
     title: 'Fig. 4: reliability',
-    text: 'On the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the diagonal, and too wide above it.',
+    text: 'These are first seeds on the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the dashed diagonal, and too wide above it.',
     figures: Object.fromEntries(figures),
   };
 }
 
 export function miscalibration(results: Results): Section {
-  const runs = [...CELLS, ...REPEATS].sort(
+  const runs = CELLS.flatMap(planOf(results.preset).seedsOf).sort(
     (a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale,
   );
   const figures = [runs[0], runs.at(-1)!].map((run, k) => {
@@ -86,7 +84,7 @@ export function miscalibration(results: Results): Section {
     const covariance = after.covariance.map((row) => row.map((value) => value / scale));
     const posteriors = [after, {...after, covariance, label: 'Before calibration', filled: false}];
     const options = {
-      title: `${seededName(run)}: s = ${scale.toFixed(2)}`,
+      title: `Fig. 5: ${seededName(run)}, s = ${scale.toFixed(2)}`,
       labels: LABELS,
       truth: EXAMPLE,
       levels: [0.95],
@@ -102,11 +100,12 @@ export function miscalibration(results: Results): Section {
 }
 
 export function curves(results: Results): Section {
+  const {sweeps, sizes} = planOf(results.preset);
   const share = (run: Run) => `${100 * run.share}%`;
   const draw = (number: number, runs: Run[], by: string, label: (run: Run) => string) => {
     const lines = runs.flatMap((run, i) => {
       const {nll, val_nll} = outcomeOf(results, run).history;
-      const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i]};
+      const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i % COLORS.length]};
       return [
         {...shared, y: nll, label: `${label(run)}, training`},
         {...shared, y: val_nll, dashed: true, label: `${label(run)}, validation`},
@@ -122,11 +121,11 @@ export function curves(results: Results): Section {
     title: 'Figs. 6 to 10: training curves',
     text: 'Solid lines are the training maps, and dashed ones the validation maps.',
     figures: Object.fromEntries([
-      draw(6, SWEEPS.alexnetDropout, 'rate', knobOf),
-      draw(7, SWEEPS.vggDropout, 'rate', knobOf),
-      draw(8, SIZES[0], 'share of maps', share),
-      draw(9, SWEEPS.alexnetFlipout, 'penalty', knobOf),
-      draw(10, SIZES[1], 'share of maps', share),
+      draw(6, sweeps.alexnetDropout, 'rate', knobOf),
+      draw(7, sweeps.vggDropout, 'rate', knobOf),
+      draw(8, sizes[0], 'share of maps', share),
+      draw(9, sweeps.alexnetFlipout, 'penalty', knobOf),
+      draw(10, sizes[1], 'share of maps', share),
     ]),
   };
 }
@@ -137,7 +136,8 @@ export function predictions(results: Results): Section {
     const {truth, mean, std} = outcomeOf(results, run).firstMaps!;
     const prediction = {mean: mean.map(physicalValues), std: std.map(widen)};
     const figure = plot.predictionPlot(prediction, truth.map(physicalValues), {
-      title: nameOf(run),
+      // This plot takes no legend, so its title names what is drawn.
+      title: `Fig. 11: ${nameOf(run)}. Dots are means, bars are ±1σ, and the dashed line is the truth`,
       labels: LABELS,
     });
     return [`fig11-${run.network}-${run.method}`, figure];
@@ -205,7 +205,7 @@ export function scales(results: Results): Section {
         dashed: i >= COLORS.length,
       }));
       const labels = {
-        title: `${NETWORKS[network]}: ${kind}`,
+        title: `Fig. 14: the ${kind}’s σ in ${NETWORKS[network]}`,
         xLabel: timeLabel(results),
         yLabel: 'log_{10} σ',
       };

@@ -4,7 +4,8 @@ import type {Outcome, Results} from '../results';
 /** A part of the report, before it is HTML or Markdown. */
 export interface Section {
   title: string;
-  text: string;
+  /** Paragraphs. Empty ones are left out. */
+  text: string | string[];
   /** The first row is the header. */
   table?: string[][];
   /** SVG text, by file name. */
@@ -15,9 +16,3 @@ export function outcomeOf({runs}: Results, run: Run): Outcome {
   if (runs[idOf(run)]) return runs[idOf(run)];
   throw new Error(`The results lack the run ${idOf(run)}.`);
 }
-
-export const fixed = (value: number, digits: number) => value.toFixed(digits).replace('-', '−');
-
-/** Our figure, with the paper's in brackets where it has one. */
-export const beside = (ours: string, paper?: string) =>
-  paper === undefined ? ours : `${ours} (${paper})`;

@@ -2,19 +2,26 @@ import {join} from 'node:path';
 import escapeHtml from 'escape-html';
 import {writeFile} from '../../checkpoint';
 import type {Results} from '../results';
-import {claims} from './claims';
+import {claims, rules} from './claims';
 import {departures} from './departures';
 import * as figures from './figures';
 import type {Section} from './section';
-import * as tables from './tables';
+import {controls} from './tables/controls';
+import {constraints, moreConstraints} from './tables/intervals';
+import {byPenalty, byRate} from './tables/knobs';
+import {performance} from './tables/performance';
+import {pilots} from './tables/pilots';
+import {fromSamples} from './tables/samples';
+import {bySize} from './tables/sizes';
+import {terms} from './terms';
 
 const TITLE = 'Hortúa et al. (2019), reproduced';
 
 // prettier-ignore
 const SECTIONS = [
-  departures, claims,
-  tables.performance, tables.byRate, tables.bySize, tables.byPenalty,
-  tables.constraints, tables.fromSamples, tables.moreConstraints,
+  terms, departures, claims, rules,
+  performance, pilots, controls, byRate, bySize, byPenalty,
+  constraints, fromSamples, moreConstraints,
   figures.spectra, figures.reliability, figures.miscalibration, figures.curves,
   figures.predictions, figures.contours, figures.histograms, figures.scales,
 ];
@@ -24,11 +31,14 @@ table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabula
 th, td { border-bottom: 1px solid #ccc; padding: 0.25rem 0.75rem; text-align: left; }
 svg[role] { max-width: 100%; height: auto; margin: 0.5rem; }`;
 
+const paragraphs = (text: Section['text']) => [text].flat().filter(Boolean).map(escapeHtml);
+
 function toHtml({title, text, table, figures = {}}: Section): string {
   const row = (cells: string[], i: number) =>
     `<tr>${cells.map((cell) => `<${i ? 'td' : 'th'}>${escapeHtml(cell)}`).join('')}\n`;
   const grid = table ? `<table>\n${table.map(row).join('')}</table>\n` : '';
-  return `<h2>${escapeHtml(title)}</h2>\n<p>${escapeHtml(text)}</p>\n${grid}${Object.values(figures).join('')}`;
+  const prose = paragraphs(text).map((paragraph) => `<p>${paragraph}</p>\n`);
+  return `<h2>${escapeHtml(title)}</h2>\n${prose.join('')}${grid}${Object.values(figures).join('')}`;
 }
 
 function toMarkdown({title, text, table, figures = {}}: Section): string {
@@ -42,12 +52,12 @@ function toMarkdown({title, text, table, figures = {}}: Section): string {
     ...rows.map((cells) => `| ${cells.map(escapeHtml).join(' | ')} |`),
     ...Object.keys(figures).map((name) => `![${name}](figures/${name}.svg)`),
   ];
-  return `## ${title}\n\n${escapeHtml(text.trim())}\n\n${body.join('\n')}\n`;
+  return `${[`## ${title}`, ...paragraphs(text), body.join('\n')].filter(Boolean).join('\n\n')}\n`;
 }
 
 /** The report's files, by their paths. */
 export function reportFiles(results: Results): Record<string, string> {
-  const sections = SECTIONS.map((section) => section(results));
+  const sections = SECTIONS.flatMap((section) => section(results) ?? []);
   const drawn = sections.flatMap(({figures = {}}) => Object.entries(figures));
   const head = `<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>${TITLE}</title>\n<style>\n${STYLE}\n</style>`;
   return {

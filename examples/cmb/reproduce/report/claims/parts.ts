@@ -1,0 +1,65 @@
+// Claims on the aleatoric and the epistemic part of the uncertainty.
+import {CELLS, phraseOf, planOf, type Run} from '../../plan';
+import type {Preset} from '../../presets';
+import type {Results} from '../../results';
+import {fixed, fromTo} from '../format';
+import {ALEATORIC, calibratedPart, PARTS} from '../measures';
+import {outcomeOf} from '../section';
+import {difference, overSeeds, reachOf} from '../statistics';
+import {UNKNOWN, verdictOf, type Row} from './verdict';
+
+/** Parts within this factor are about the same. */
+const SAME = 1.25;
+/** A smaller change with the number of maps counts as none. */
+const STEADY = 0.15;
+/** In fewer passes a network is limited by its steps, not by its data. */
+const MIN_PASSES = 10;
+
+/** Over all the training maps, in a run of a sweep. */
+const passesOf = ({epochs, stepsPerEpoch, batchSize, maps, study}: Preset) =>
+  epochs.sweep *
+  (stepsPerEpoch ? (stepsPerEpoch * batchSize) / (study?.sweepMaps ?? 0.7 * maps) : 1);
+
+export const rule = (preset: Preset) =>
+  `Aleatoric parts are the same if the interval of every ratio lies within a factor of ${SAME}, and differ if a widened one lies beyond it. ` +
+  `With more maps the epistemic part must fall by ${100 * STEADY}%, while the aleatoric part moves by less than that share, or by under a third of that fall. ` +
+  `This takes runs of at least ${MIN_PASSES} passes over the maps, and these make ${fixed(passesOf(preset), 1)}.`;
+
+function sameAleatoric(results: Results): Row {
+  const parts = CELLS.map((run) => overSeeds(results, run, ALEATORIC.of));
+  const gaps = parts.flatMap((a, i) => parts.slice(0, i).map((b) => difference(a, b)));
+  const values = parts.map(({value}) => Math.exp(value));
+  return [
+    'The aleatoric part is the same for every method and architecture',
+    verdictOf(
+      gaps.every((gap) => Math.abs(gap.value) + reachOf(gap) < Math.log(SAME)),
+      gaps.some((gap) => Math.abs(gap.value) - reachOf(gap, gaps.length) > Math.log(SAME)),
+    ),
+    `After calibration it spans ${fromTo(values, 3)}`,
+  ];
+}
+
+function moreData(results: Results, runs: Run[]): Row {
+  const [most, fewest] = [runs[0], runs.at(-1)!].map((run) => outcomeOf(results, run));
+  const [epistemic, aleatoric] = PARTS.map((part) => {
+    const [from, to] = [fewest, most].map((outcome) => calibratedPart(outcome, part));
+    return {fall: from - to, ratio: to / from};
+  });
+  const isSteady =
+    Math.abs(aleatoric.ratio - 1) < STEADY || 3 * Math.abs(aleatoric.fall) < epistemic.fall;
+  const verdict = verdictOf(
+    isSteady && epistemic.ratio < 1 - STEADY,
+    !isSteady || epistemic.ratio > 1 + STEADY,
+  );
+  return [
+    `Only the epistemic part shrinks with data: ${phraseOf(runs[0])}`,
+    passesOf(results.preset) >= MIN_PASSES ? verdict : UNKNOWN,
+    `From ${100 * runs.at(-1)!.share}% to 100% of the maps, after calibration: ` +
+      `epistemic × ${fixed(epistemic.ratio, 2)}, aleatoric × ${fixed(aleatoric.ratio, 2)}`,
+  ];
+}
+
+export const parts = (results: Results): Row[] => [
+  sameAleatoric(results),
+  ...planOf(results.preset).sizes.map((runs) => moreData(results, runs)),
+];

@@ -1,0 +1,67 @@
+// Claims that one network beats others.
+import {CELLS, cell, METHODS, NETWORKS, type Method, type Network, type Run} from '../../plan';
+import type {Results} from '../../results';
+import {list} from '../format';
+import {EARLY_NLL, EPISTEMIC, NLL, WIDTH, type Measure} from '../measures';
+import {difference, overSeeds} from '../statistics';
+import {judgeLeads, showLead, TIE, UNKNOWN, type Row} from './verdict';
+
+export const RULE =
+  'A lead is the difference between two means over seeds, and is positive where it agrees with the claim. ' +
+  'It is given with Welch’s 95% interval, which counts the luck of seeds but not that of the shared test maps. ' +
+  'A claim is seen if the interval lies above zero against every rival. It is not seen if some rival is ahead or tied, ' +
+  `which means that no lead is clear and one of ${TIE} in NLL, or of about ${100 * TIE}% in a width, is ruled out. ` +
+  'Each rival is a chance to fail by luck, so that test uses a wider interval than the one shown (Bonferroni’s).';
+
+const BOTH = Object.keys(NETWORKS) as Network[];
+
+export const leadOver = (results: Results, winner: Run, loser: Run, {of}: Measure) =>
+  difference(overSeeds(results, loser, of), overSeeds(results, winner, of));
+
+function ranking(results: Results, claim: string, method: Method, measure: Measure, last = false) {
+  return BOTH.map((network): Row => {
+    const own = cell(network, method);
+    const rivals = CELLS.filter((run) => run.network === network && run.method !== method);
+    const leads = rivals.map((rival) =>
+      last ? leadOver(results, rival, own, measure) : leadOver(results, own, rival, measure),
+    );
+    const each = rivals.map((run, i) => `${METHODS[run.method]} by ${showLead(leads[i], measure)}`);
+    return [
+      `${claim} on ${NETWORKS[network]}`,
+      judgeLeads(leads),
+      `${measure.name}: it ${last ? 'trails' : 'leads'} ${list(each)}`,
+    ];
+  });
+}
+
+export const methods = (results: Results): Row[] => [
+  ...ranking(results, 'Flipout is best', 'flipout', NLL),
+  ...ranking(results, 'DropConnect is worst', 'dropConnect', NLL, true),
+  ...ranking(results, 'Flipout converges fastest', 'flipout', EARLY_NLL),
+  ...ranking(results, 'Flipout has the tightest contours', 'flipout', WIDTH),
+  ...ranking(results, 'Flipout has the smallest epistemic part', 'flipout', EPISTEMIC),
+];
+
+export function choices(results: Results): Row[] {
+  const control = (
+    claim: string,
+    network: Network,
+    variant: Run['variant'],
+    measure = NLL,
+  ): Row => {
+    const title = `${claim} on ${NETWORKS[network]}`;
+    if (!results.preset.study) return [title, UNKNOWN, 'This preset has no control'];
+    const run = cell(network, 'flipout');
+    const lead = leadOver(results, run, {...run, variant}, measure);
+    const evidence = `${measure.name}: it leads its control by ${showLead(lead, measure)}`;
+    return [title, judgeLeads([lead]), evidence];
+  };
+  return [
+    control('Renormalization does better', 'vgg', 'noRenorm'),
+    control('Renormalization converges faster', 'vgg', 'noRenorm', EARLY_NLL),
+    ...BOTH.map((network) => control('A trainable prior does better', network, 'fixedPrior')),
+    ...BOTH.map((network) =>
+      control('A deterministic last layer does better', network, 'randomHead'),
+    ),
+  ];
+}

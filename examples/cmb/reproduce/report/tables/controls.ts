@@ -1,0 +1,33 @@
+import {cell, nameOf, NETWORKS, planOf, type Network} from '../../plan';
+import type {Results} from '../../results';
+import {withSpread} from '../format';
+import {EARLY_NLL, outcomesOf} from '../measures';
+import type {Section} from '../section';
+import {COLUMNS} from './columns';
+
+const CHANGES = {
+  fixedPrior: 'a fixed prior',
+  randomHead: 'a Flipout last layer',
+  noRenorm: 'no renormalization',
+};
+
+export function controls(results: Results): Section | undefined {
+  const {controls: runs} = planOf(results.preset);
+  if (runs.length === 0) return undefined;
+  const columns = [...COLUMNS, {name: 'early NLL', digits: 2, of: EARLY_NLL.of}];
+  const rows = (Object.keys(NETWORKS) as Network[])
+    .flatMap((name) => [cell(name, 'flipout'), ...runs.filter(({network}) => network === name)])
+    .map((run) => [
+      nameOf(run),
+      run.variant ? CHANGES[run.variant] : 'none',
+      ...columns.map(({of, digits}) => withSpread(outcomesOf(results, run).map(of), digits)),
+    ]);
+  return {
+    title: 'The controls',
+    text:
+      'Each control undoes one of the paper’s choices, which the paper says are better but gives no figures for. ' +
+      'It has the seeds and the learning rate of its network in Table I, and no rate was tuned for it. ' +
+      'The early NLL is the median on the validation maps over the first half of training.',
+    table: [['', 'change', ...columns.map(({name}) => name)], ...rows],
+  };
+}
