@@ -1,0 +1,84 @@
+import {PRESETS} from '../../examples/cmb/reproduce/presets';
+import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables/knobs';
+import {performance} from '../../examples/cmb/reproduce/report/tables/performance';
+import {pilots} from '../../examples/cmb/reproduce/report/tables/pilots';
+import {reportFiles} from '../../examples/cmb/reproduce/report/write';
+import {oldResults, syntheticStudy, where} from './synthetic-results';
+
+function changed(section, ...changes) {
+  const results = syntheticStudy();
+  for (const change of changes) change(results);
+  const {text, table} = section(results);
+  return {text: text.join(' '), table};
+}
+
+test.each([
+  ['laptop', {}],
+  ['paper', {preset: {...PRESETS.paper, spectra: oldResults().preset.spectra}}],
+])('results of version 0.1.0 give a report under the preset %s', (_, other) => {
+  const page = reportFiles({...oldResults(), ...other})['report.html'];
+  expect(page).toContain('1.4 hours in all on wasm');
+  expect(page).not.toMatch(/NaN|undefined|<h2>The controls|not like for like/);
+});
+
+test('a study’s report gives its limits, and no sum of times', () => {
+  const files = reportFiles(syntheticStudy());
+  expect(files['report.html']).not.toMatch(/NaN|undefined|Infinity|hours/);
+  for (const part of [
+    'trained on a shared GPU',
+    'a summed MSE of 0.048 and an NLL of −4.3',
+    '## The controls',
+    'It is 10° wide',
+    'narrower than the exact posterior’s for its own map',
+  ])
+    expect(files['README.md']).toContain(part);
+  for (const [path, svg] of Object.entries(files))
+    if (path.endsWith('.svg')) expect(svg).toMatch(/<title>Fig\. \d+: /);
+  expect(new Set(files['figures/fig09.svg'].match(/stroke="#\w+"/g)).size).toBeGreaterThan(7);
+});
+
+test('Table I gives the mean and spread, and says whether more draws change a digit', () => {
+  const {text, table} = changed(performance);
+  expect(table[1].slice(0, 5)).toEqual([
+    'Dropout, VGG',
+    '0.100 ± 0.000 (0.05)',
+    '−3.00 ± 0.01 (−3.17)',
+    '−3.00 ± 0.01',
+    '68 ± 0',
+  ]);
+  expect(text).toContain('no digit of any mean here would change');
+  const move = where({method: 'flipout'}, (o) => (o.twiceTheDraws.calibrated.nll -= 0.02));
+  expect(changed(performance, move).text).toMatch(
+    /0.020 under “calibrated NLL”.*print differently: 2 under “calibrated NLL”\./,
+  );
+});
+
+test('the pilots mark the rate in use, and remark on a best rate at an end', () => {
+  expect(changed(pilots).table[1]).toEqual(['Dropout, VGG', '−2.32', '−3.01 ✓', '−2.32']);
+  expect(changed(pilots).text).not.toMatch(/beyond|not the best/);
+  const fast = where({method: 'reparam', learningRate: 0.004}, (o) => (o.calibrated.nll = -9));
+  expect(changed(pilots, fast).text).toMatch(
+    /highest tried for RT on VGG and RT on AlexNet.*not the best of these for RT on VGG/,
+  );
+});
+
+test('the paper’s coverage stands only beside the settings that it used', () => {
+  const firstColumns = (section, rows) =>
+    changed(section)
+      .table.slice(1, 1 + rows)
+      .map((row) => row.slice(1, 3).join(': '));
+  expect(firstColumns(byRate, 3)).toEqual(['0.5%: 68.3', '7%: 68.3 (68.3)', '30%: 68.3']);
+  expect(firstColumns(byPenalty, 6).slice(2)).toEqual([
+    'sum 1e-5: 68.3',
+    '0: 68.3 (63.3)',
+    'L2 1e-5: 68.3 (70.0)',
+    'L2 2e-4: 68.3',
+  ]);
+});
+
+test('each sweep that does not bracket 68.3% gets a remark', () => {
+  const wide = where({network: 'vgg'}, (o) => (o.uncalibrated.coverage[0].observed = 0.9));
+  expect(changed(byRate, wide).text.match(/The sweep of [^:]*: its regions are too \w+/g)).toEqual([
+    'The sweep of Dropout on VGG does not bracket 68.3%: its regions are too wide',
+  ]);
+});
