@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {startBackend} from '../../examples/cmb/backend';
+import {execute} from '../../examples/cmb/reproduce/execute';
+import {idOf, planOf} from '../../examples/cmb/reproduce/plan';
+import {PRESETS, type Preset} from '../../examples/cmb/reproduce/presets';
+import {reportFiles} from '../../examples/cmb/reproduce/report/write';
+import {savedOutcome} from '../../examples/cmb/reproduce/results';
+import {measureSpectra} from '../../examples/cmb/reproduce/spectra';
+
+const out = fs.mkdtempSync(join(tmpdir(), 'cmb study '));
+afterAll(() => fs.rmSync(out, {recursive: true}));
+
+const {sky, study} = PRESETS.pixels;
+const ends = Object.entries(study.knobs).map(([name, knobs]) => [name, [knobs[0], knobs.at(-1)]]);
+const preset: Preset = {
+  ...PRESETS.pixels,
+  sky: {...sky, size: 48, field: (sky.field * 48) / sky.size},
+  maps: 100,
+  held: {validation: 10, test: 10},
+  epochs: {table: 1, sweep: 1},
+  stepsPerEpoch: 2,
+  batchSize: 2,
+  samples: 2,
+  curveMaps: 2,
+  spectra: {maps: 2, sizes: [32]},
+  study: {
+    ...study,
+    seeds: 2,
+    pilot: {epochs: 1, learningRates: [0.001]},
+    sweepMaps: 10,
+    sweepSamples: 2,
+    knobs: Object.fromEntries(ends),
+  },
+};
+
+test('a tiny study runs from training to a whole report', async () => {
+  const backend = await startBackend('wasm');
+  const planned = planOf(preset).runs;
+  await execute(planned, preset, 0, out);
+  const runs = Object.fromEntries(planned.map((run) => [idOf(run), savedOutcome(out, run)]));
+  const spectra = measureSpectra(preset.spectra, 0);
+  const files = reportFiles({version: 1, name: 'pixels', preset, seed: 0, backend, spectra, runs});
+  for (const title of ['The choice of learning rates', 'The controls', 'Table VII'])
+    expect(files['README.md']).toContain(`## ${title}`);
+  expect(files['report.html'].match(/.{0,80}(NaN|undefined|Infinity)/g)).toBeNull();
+});
