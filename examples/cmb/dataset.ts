@@ -1,10 +1,12 @@
 import * as tf from '@tensorflow/tfjs';
 import {Rng, type Progress} from 'tfjs-bayes';
+import {whitenedCutOut} from './pixels/cut-outs';
 import {cosmologyAt, PRIOR} from './sky/cosmology';
 import {FlatSky} from './sky/flat-sky';
 import {Periodogram} from './sky/periodogram';
 import {inputGains, type Preprocessing} from './sky/preprocessing';
 import {temperatureSpectrum} from './sky/spectrum';
+import {REACH} from './sky/whitening-filter';
 
 export interface SkySettings {
   size: number;
@@ -12,10 +14,16 @@ export interface SkySettings {
   preprocessing: Preprocessing;
   /** Gives the network a periodogram with this many cells along a side, in place of the pixels. */
   cells?: number;
+  /** Gives it whitened cut-outs in place of periodic maps. Their pixels are the paper's size. */
+  cutOuts?: boolean;
   seed: number;
 }
 
-export const inputSize = ({cells, size}: Pick<SkySettings, 'cells' | 'size'>) => cells ?? size;
+export const inputSize = ({
+  cells,
+  cutOuts,
+  size,
+}: Pick<SkySettings, 'cells' | 'cutOuts' | 'size'>) => cells ?? (cutOuts ? size - 2 * REACH : size);
 
 type Batch = {xs: tf.Tensor; ys: number[][]};
 
@@ -55,6 +63,9 @@ export class MapSet {
   /** A map as the network sees it. */
   map(index: number): Float32Array {
     if (index < this.kept.length) return this.kept[index];
+    if (this.settings.cutOuts) {
+      return whitenedCutOut(this.targets[index], this.settings.size, this.rngOf(index));
+    }
     if (this.periodogram) return this.periodogram.image(this.modes(index));
     return this.sky.simulate(...this.source(index), this.gains);
   }
@@ -66,7 +77,11 @@ export class MapSet {
 
   private source(index: number): [Float64Array, Rng] {
     const cl = temperatureSpectrum(cosmologyAt(this.targets[index]));
-    return [cl, new Rng(this.settings.seed, this.name, index)];
+    return [cl, this.rngOf(index)];
+  }
+
+  private rngOf(index: number): Rng {
+    return new Rng(this.settings.seed, this.name, index);
   }
 
   /** Simulates one more map ahead of its use, and keeps it. */
@@ -132,10 +147,9 @@ export function simulateAhead(
   sets: MapSet[],
   settings: SkySettings,
   onProgress: (progress: Progress) => void,
+  bytes = MEMORY_FOR_MAPS,
 ): void {
-  const room = Math.floor(
-    MEMORY_FOR_MAPS / (inputSize(settings) ** 2 * Float32Array.BYTES_PER_ELEMENT),
-  );
+  const room = Math.floor(bytes / (inputSize(settings) ** 2 * Float32Array.BYTES_PER_ELEMENT));
   const queue = sets.flatMap((set) => Array<MapSet>(set.count).fill(set)).slice(0, room);
   queue.forEach((set, index) => {
     set.keepNext();

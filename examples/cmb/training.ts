@@ -5,6 +5,7 @@ import * as bayes from 'tfjs-bayes';
 import {loadCheckpoint, saveCheckpoint} from 'tfjs-bayes/node';
 import type {MapSet} from './dataset';
 import {buildNetwork, type NetworkOptions} from './networks';
+import {cutOutRecipe} from './pixels/recipe';
 
 /** Each logged figure's value after each epoch. */
 export type History = Record<string, number[]>;
@@ -40,14 +41,27 @@ export const cosineDecay = (first: number, steps: number) =>
     (step) => (first * (1 + Math.cos((Math.PI * step) / steps))) / 2,
   );
 
+function adamRecipe({learningRate, decaySteps}: Recipe, steps: number) {
+  return {
+    compile: {optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll},
+    schedule: decaySteps
+      ? bayes.callbacks.learningRateSchedule((step) => learningRate * 0.9 ** (step / decaySteps))
+      : cosineDecay(learningRate, steps),
+    clipNorm: 100,
+  };
+}
+
 export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: OnProgress) {
   const {training, validation, checkpoint, measure, onBatchEnd, signal} = course;
-  const {epochs, batchSize, learningRate, decaySteps, seed} = recipe;
+  const {epochs, batchSize, learningRate, seed} = recipe;
   const {stepsPerEpoch = Math.ceil(training.count / batchSize)} = recipe;
   const steps = epochs * stepsPerEpoch;
 
   const model = buildNetwork({...recipe, steps});
-  model.compile({optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll});
+  const {compile, schedule, clipNorm} = recipe.anySize
+    ? cutOutRecipe(learningRate, steps)
+    : adamRecipe(recipe, steps);
+  model.compile(compile);
   const {initialEpoch, history: logged} =
     checkpoint && existsSync(join(checkpoint, 'checkpoint.json'))
       ? await loadCheckpoint(checkpoint, model)
@@ -60,9 +74,6 @@ export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: On
     for (const [name, value] of Object.entries(logs)) (logged[name] ??= []).push(value);
     if (checkpoint && epoch + 1 < epochs) await saveCheckpoint(model, checkpoint);
   }
-  const schedule = decaySteps
-    ? bayes.callbacks.learningRateSchedule((step) => learningRate * 0.9 ** (step / decaySteps))
-    : cosineDecay(learningRate, steps);
   const batches = () =>
     training.shuffled(batchSize, new bayes.Rng(seed, 'shuffle'), initialEpoch * stepsPerEpoch);
   if (initialEpoch < epochs) {
@@ -73,7 +84,7 @@ export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: On
       batchesPerEpoch: stepsPerEpoch,
       validationData: validation && (() => validation.batches(batchSize)),
       callbacks: [schedule, {onEpochEnd, onBatchEnd}],
-      clipNorm: 100,
+      clipNorm,
       seed,
       signal,
       onProgress,

@@ -3,14 +3,14 @@ import {startBackend} from '../backend';
 import {claimFolder} from '../checkpoint';
 import {choice, integer, path, readFlags} from '../flags';
 import {checkWritable} from '../output';
-import {idOf, RUNS} from '../reproduce/plan';
+import {idOf, planOf} from '../reproduce/plan';
 import {PRESET_NAMES, PRESETS} from '../reproduce/presets';
 import {readResults, savedOutcome, writeRounded} from '../reproduce/results';
 import {flags as shared} from './train';
 
 export const usage = `Usage: npm run cmb -- reproduce --preset NAME [flags]
 
-Trains the ${RUNS.length} networks behind the paper's tables and figures, and writes report.html, README.md with its
+Trains the networks behind the paper's tables and figures, and writes report.html, README.md with its
 figures, and results.json. Run it again to go on after a stop. See docs/cmb.md.`;
 
 const shard = {
@@ -64,12 +64,13 @@ export async function run(args: string[]): Promise<void> {
   // Backends round differently, so a run that goes on must keep to one.
   claimFolder(out, {name, preset, seed, backend});
   const {execute} = await import('../reproduce/execute');
-  const mine = RUNS.filter(
+  const planned = planOf(preset).runs;
+  const mine = planned.filter(
     (run, i) => i % shard.count === shard.index - 1 && !savedOutcome(out, run),
   );
   await execute(mine, preset, seed, out);
 
-  const runs = RUNS.map((run) => [idOf(run), savedOutcome(out, run)]);
+  const runs = planned.map((run) => [idOf(run), savedOutcome(out, run)]);
   const left = runs.filter(([, outcome]) => !outcome).length;
   if (left > 0)
     return console.log(

@@ -3,7 +3,7 @@ import * as bayes from 'tfjs-bayes';
 import {PRIOR} from '../sky/cosmology';
 import {startAsCosines} from './cosine-bank';
 import {LogPower} from './log-power';
-import {linearMaps, type LinearMaps} from './methods';
+import {linearMaps, posterior, type LinearMaps} from './methods';
 import type {Network, NetworkOptions} from './options';
 
 export * from './options';
@@ -77,9 +77,11 @@ const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg
  * VGG and AlexNet are those of Hortúa et al. (2019), Fig. 3.
  */
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
-  const {network, size, seed, anySize, steps = PAPER_STEPS} = options;
+  const {network, size, seed, anySize, variant, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
-  const body = ARCHITECTURES[network](linearMaps(options, rng), steps, size);
+  const body = ARCHITECTURES[network](linearMaps(options, rng), steps, size).filter(
+    (layer) => variant !== 'noRenorm' || layer.getClassName() !== 'BayesBatchRenorm',
+  );
   const model = tf.sequential({
     layers: [
       tf.layers.inputLayer({inputShape: anySize ? [null, null, 1] : [size, size, 1]}),
@@ -94,6 +96,12 @@ export function buildNetwork(options: NetworkOptions): tf.Sequential {
   // The targets are uniform on [−1, 1]. Saying so spares a pass over the maps to measure them.
   const targets = {dimensions: PRIOR.length, targetMean: 0, targetScale: 1 / Math.sqrt(3)};
   const kernelInitializer = anySize ? 'zeros' : undefined;
-  model.add(bayes.layers.gaussianHead({...targets, kernelInitializer, seed: rng.seed()}));
+  const random = variant === 'randomHead' && {
+    estimator: 'flipout' as const,
+    ...posterior(options, rng),
+  };
+  model.add(
+    bayes.layers.gaussianHead({...targets, ...random, kernelInitializer, seed: rng.seed()}),
+  );
   return model;
 }

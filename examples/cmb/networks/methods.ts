@@ -23,9 +23,24 @@ export interface LinearMaps {
   dense(shape: DenseShape): Layer[];
 }
 
+/** The options of a layer with Gaussian weights. */
+export function posterior(options: NetworkOptions, rng: bayes.Rng) {
+  const {rhoL2, rhoSum, initialRho = -9, variant} = options;
+  const narrowing = rhoSum ? bayes.regularizers.sum({strength: rhoSum}) : undefined;
+  return {
+    rhoInitializer: tf.initializers.randomNormal({
+      mean: initialRho,
+      stddev: 0.01,
+      seed: rng.seed(),
+    }),
+    rhoRegularizer: rhoL2 ? tf.regularizers.l2({l2: rhoL2}) : narrowing,
+    prior: {trainable: variant !== 'fixedPrior'},
+  };
+}
+
 /** The layers of a method, with the paper's initial values, priors and penalties (Sec. V). */
 export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps {
-  const {method, rate = DEFAULT_RATE, rhoL2 = 0, initialRho = -9} = options;
+  const {method, rate = DEFAULT_RATE} = options;
   const initializer = options.anySize ? 'heNormal' : 'glorotNormal';
   const initial = () => ({kernelInitializer: tf.initializers[initializer]({seed: rng.seed()})});
   const decayed = () => ({
@@ -33,17 +48,7 @@ export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps 
     kernelRegularizer: tf.regularizers.l2({l2: 1e-3}),
     biasRegularizer: tf.regularizers.l2({l2: 1e-4}),
   });
-  const gaussian = () => ({
-    ...initial(),
-    rhoInitializer: tf.initializers.randomNormal({
-      mean: initialRho,
-      stddev: 0.01,
-      seed: rng.seed(),
-    }),
-    rhoRegularizer: rhoL2 > 0 ? tf.regularizers.l2({l2: rhoL2}) : undefined,
-    prior: {trainable: true},
-    seed: rng.seed(),
-  });
+  const gaussian = () => ({...initial(), ...posterior(options, rng), seed: rng.seed()});
   const dropping = () => ({rate, seed: rng.seed()});
 
   const {layers} = bayes;

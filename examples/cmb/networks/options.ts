@@ -19,6 +19,9 @@ export type Method = (typeof METHODS)[number];
 
 export const DEFAULT_RATE = 0.01;
 
+/** Controls, each of which undoes one of the paper's choices. */
+export type Variant = 'fixedPrior' | 'randomHead' | 'noRenorm';
+
 export interface NetworkOptions {
   network: Network;
   method: Method;
@@ -29,6 +32,9 @@ export interface NetworkOptions {
   rate?: number;
   /** Strength of the L2 penalty on ρ, for Flipout and reparameterization. Default 0. */
   rhoL2?: number;
+  /** Strength of a penalty on the sum of ρ, which narrows the posterior where L2 widens it. */
+  rhoSum?: number;
+  variant?: Variant;
   /** Where ρ starts. Default the paper's, −9. */
   initialRho?: number;
   /** Training steps, to which batch renormalization's schedule is scaled. Default the paper's. */

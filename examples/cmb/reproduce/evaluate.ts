@@ -5,11 +5,11 @@ import * as bayes from 'tfjs-bayes';
 import {readJson, writeJson} from '../checkpoint';
 import {MapSet} from '../dataset';
 import {LEVELS, score} from '../scores';
-import {scaledValues} from '../sky/cosmology';
+import {PRIOR, scaledValues} from '../sky/cosmology';
 import type {OnProgress} from '../training';
 import {drawsOfTargets, histogram} from './draws';
 import {EXAMPLE} from './paper';
-import type {Run} from './plan';
+import {isCell, type Run} from './plan';
 import {recipeOf, type Bench} from './train';
 
 /** All maps in a call meet the same weights. Many short calls average out the luck of few draws. */
@@ -42,6 +42,13 @@ async function predictInParts(
 
 const rootMeanSquare = (rows: number[][]) =>
   Math.hypot(...rows.map((row) => Math.hypot(...row))) / Math.sqrt(rows.length * rows[0].length);
+
+/** Each scaled parameter's mean squared error, and the root of its mean predicted variance. */
+const byParameter = ({mean, std}: bayes.Prediction, targets: number[][]) =>
+  PRIOR.map((_, i) => ({
+    mse: rootMeanSquare(mean.map((row, n) => [row[i] - targets[n][i]])) ** 2,
+    std: rootMeanSquare(std.map((row) => [row[i]])),
+  }));
 
 /** Table VI and Fig. 13, which take no Gaussian for granted. */
 async function fromDraws(
@@ -80,7 +87,8 @@ export async function evaluate(
   checkpoint: string,
   onProgress: OnProgress,
 ) {
-  const {validation, test} = bench.splits;
+  const {validation} = bench.splits;
+  const test = run.length === 'pilot' ? validation : bench.splits.test;
   const {samples, seed} = recipeOf(run, bench);
   const onValidation = await predictInParts(
     model,
@@ -102,7 +110,16 @@ export async function evaluate(
   );
   const {mean, covariance} = bayes.applyCalibration(onExample, calibration);
 
-  const isCell = run.length === 'table' && run.repeat === 0;
+  async function withTwiceTheDraws() {
+    const options = {samples: 2 * samples, seed, checkpoint: join(checkpoint, 'twice')};
+    const again = await predictInParts(model, test, options, onProgress);
+    return {
+      uncalibrated: score(again, test.targets),
+      calibrated: score(bayes.applyCalibration(again, calibration), test.targets),
+    };
+  }
+
+  const isShown = isCell(run);
   const first = (rows: number[][]) => rows.slice(0, MAPS_TO_PLOT);
   const drawOptions = {samples, seed, scale: calibration.scale, count: 1500};
   return {
@@ -111,15 +128,17 @@ export async function evaluate(
     scale: calibration.scale,
     aleatoric: rootMeanSquare(raw.aleatoricStd),
     epistemic: rootMeanSquare(raw.epistemicStd),
+    byParameter: bench.preset.study && byParameter(calibrated, test.targets),
+    twiceTheDraws: bench.preset.study && isShown ? await withTwiceTheDraws() : undefined,
     example: {mean: mean[0], covariance: covariance[0]},
-    reliability: isCell
+    reliability: isShown
       ? [raw, calibrated].map((p) => bayes.reliability(p, test.targets))
       : undefined,
-    firstMaps: isCell
+    firstMaps: isShown
       ? {truth: first(test.targets), mean: first(calibrated.mean), std: first(calibrated.std)}
       : undefined,
     draws:
-      isCell && run.method === 'dropout'
+      isShown && run.method === 'dropout'
         ? await fromDraws(model, [test, example], drawOptions)
         : undefined,
   };

@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import type * as tf from '@tensorflow/tfjs';
 import {progressBar} from 'tfjs-bayes/node';
 import {simulateAhead, splitMaps} from '../dataset';
-import type {OnProgress} from '../training';
+import type {History, OnProgress} from '../training';
 import {evaluate} from './evaluate';
 import {idOf, type Run} from './plan';
 import type {Preset} from './presets';
@@ -18,9 +18,16 @@ export function prepare(preset: Preset, seed: number): Bench {
     validation: validation.first(preset.held.validation),
     test: test.first(preset.held.test),
   };
-  // Pixels are streamed: those of the paper would take 13 GB.
-  if (sky.cells) simulateAhead(Object.values(splits), sky, progressBar());
+  // The pixels of the `paper` preset are streamed, since they would take 13 GB.
+  if (sky.cells || sky.cutOuts) simulateAhead(Object.values(splits), sky, progressBar(), Infinity);
   return {preset, seed, splits};
+}
+
+/** Where the loss is more than the NLL, the NLL is a metric. */
+function curvesOf(history: History): History {
+  const {gaussianNll: nll = history.nll, val_gaussianNll: val_nll = history.val_nll} = history;
+  const scales = Object.entries(history).filter(([name]) => /sigma/i.test(name));
+  return {nll, val_nll, ...Object.fromEntries(scales)};
 }
 
 function dispose(model: tf.LayersModel): void {
@@ -49,9 +56,8 @@ export async function execute(
       {checkpoint: join(checkpoint, 'training')},
       onProgress,
     );
-    const curves = Object.entries(history).filter(([name]) => /nll|sigma/i.test(name));
     const scores = await evaluate(model, run, bench, checkpoint, onProgress);
-    saveOutcome(out, run, {...scores, history: Object.fromEntries(curves), seconds});
+    saveOutcome(out, run, {...scores, history: curvesOf(history), seconds});
     fs.rmSync(checkpoint, {recursive: true});
     dispose(model);
   }

@@ -1,5 +1,6 @@
 // Every network that the paper's tables and figures call for.
-import {DEFAULT_RATE} from '../networks/options';
+import {DEFAULT_RATE, type Variant} from '../networks/options';
+import type {Preset} from './presets';
 
 export const NETWORKS = {vgg: 'VGG', alexnet: 'AlexNet'};
 export const METHODS = {
@@ -14,19 +15,26 @@ export type Method = keyof typeof METHODS;
 export interface Run {
   network: Network;
   method: Method;
-  length: 'table' | 'sweep';
-  /** What the paper tunes to calibrate: the drop rate, or the L2 penalty on ρ. */
+  /** A pilot is scored on the validation maps, and never meets the test maps. */
+  length: 'table' | 'sweep' | 'pilot';
+  /**
+   * What the paper tunes to calibrate: the drop rate, or the L2 penalty on ρ. A negative one is a
+   * penalty of that size on the sum of ρ, which the paper advises for regions that are too wide.
+   */
   knob: number;
   /** Of the training maps. */
   share: number;
   /** Counts the runs that differ only in their initial weights, noise and order of maps. */
   repeat: number;
+  variant?: Variant;
+  /** The one that a pilot tries. */
+  learningRate?: number;
 }
 
 export const drops = (method: Method) => method === 'dropout' || method === 'dropConnect';
 
-export const idOf = ({length, network, method, knob, share, repeat}: Run) =>
-  [length, network, method, knob, share, repeat].join('_');
+export const idOf = ({length, network, method, knob, share, repeat, variant, learningRate}: Run) =>
+  [length, network, method, knob, share, repeat, variant ?? learningRate ?? []].flat().join('_');
 
 export const nameOf = ({method, network}: Run) => `${METHODS[method]}, ${NETWORKS[network]}`;
 
@@ -44,11 +52,10 @@ export function cell(network: Network, method: Method, repeat = 0): Run {
   };
 }
 
-const sweep = (network: Network, method: Method, knobs: number[]) =>
-  knobs.map((knob): Run => ({...cell(network, method), length: 'sweep', knob}));
+/** Whether it is the first seed of a cell of Table I, which the figures show. */
+export const isCell = ({length, repeat, variant}: Run) =>
+  length === 'table' && repeat === 0 && !variant;
 
-const RATES = [0.01, 0.05, 0.07, 0.1, 0.2];
-const PENALTIES = [0, 1e-7, 6e-6, 1e-5, 1e-4];
 export const SHARES = [1, 0.8, 0.6, 0.4];
 
 export const CELLS = (Object.keys(METHODS) as Method[]).flatMap((method) => [
@@ -56,23 +63,68 @@ export const CELLS = (Object.keys(METHODS) as Method[]).flatMap((method) => [
   cell('alexnet', method),
 ]);
 
-export const REPEATS = [0, 1, 2].map((repeat) => cell('vgg', 'flipout', repeat));
+export const CONTROLS: Run[] = [
+  ...(['fixedPrior', 'randomHead'] as const).flatMap((variant) => [
+    {...cell('vgg', 'flipout'), variant},
+    {...cell('alexnet', 'flipout'), variant},
+  ]),
+  {...cell('vgg', 'flipout'), variant: 'noRenorm'},
+];
 
-export const SWEEPS = {
-  alexnetDropout: sweep('alexnet', 'dropout', RATES),
-  alexnetDropConnect: sweep('alexnet', 'dropConnect', RATES),
-  vggDropout: sweep('vgg', 'dropout', [0.01, 0.07, 0.2]),
-  alexnetFlipout: sweep('alexnet', 'flipout', PENALTIES),
-  alexnetReparam: sweep('alexnet', 'reparam', PENALTIES),
-  vggFlipout: sweep('vgg', 'flipout', [0, 1e-5, 1e-4]),
+const RATES = [0.01, 0.05, 0.07, 0.1, 0.2];
+const PENALTIES = [0, 1e-7, 6e-6, 1e-5, 1e-4];
+
+/** The settings along each sweep. The paper gives those for AlexNet. */
+export const PAPER_KNOBS = {
+  alexnetDropout: RATES,
+  alexnetDropConnect: RATES,
+  vggDropout: [0.01, 0.07, 0.2],
+  alexnetFlipout: PENALTIES,
+  alexnetReparam: PENALTIES,
+  vggFlipout: [0, 1e-5, 1e-4],
 };
+export type Knobs = typeof PAPER_KNOBS;
 
-/** The networks of the paper's Figs. 8 and 10, on less and less data. */
-export const SIZES = [...sweep('alexnet', 'dropout', [0.07]), ...sweep('vgg', 'flipout', [0])].map(
-  (run) => SHARES.map((share) => ({...run, share})),
-);
+const sweep = (network: Network, method: Method, knobs: number[]) =>
+  knobs.map((knob): Run => ({...cell(network, method), length: 'sweep', knob}));
 
-const all = [CELLS, REPEATS, ...Object.values(SWEEPS), ...SIZES].flat();
+export function planOf({study}: Preset) {
+  const knobs = study?.knobs ?? PAPER_KNOBS;
+  const sweeps = {
+    alexnetDropout: sweep('alexnet', 'dropout', knobs.alexnetDropout),
+    alexnetDropConnect: sweep('alexnet', 'dropConnect', knobs.alexnetDropConnect),
+    vggDropout: sweep('vgg', 'dropout', knobs.vggDropout),
+    alexnetFlipout: sweep('alexnet', 'flipout', knobs.alexnetFlipout),
+    alexnetReparam: sweep('alexnet', 'reparam', knobs.alexnetReparam),
+    vggFlipout: sweep('vgg', 'flipout', knobs.vggFlipout),
+  };
+  /** The networks of the paper's Figs. 8 and 10, on less and less data. */
+  const sizes = [...sweep('alexnet', 'dropout', [0.07]), ...sweep('vgg', 'flipout', [0])].map(
+    (run) => SHARES.map((share) => ({...run, share})),
+  );
+  const controls = study ? CONTROLS : [];
 
-/** Each once. The long ones come first, so that dealing them out in turn balances the shards. */
-export const RUNS = [...new Map(all.map((run) => [idOf(run), run])).values()];
+  /** A cell or a control with each of its seeds. Without a study, only Flipout on VGG has more than one. */
+  function seedsOf(run: Run): Run[] {
+    const length = study?.seeds ?? (idOf(run) === idOf(cell('vgg', 'flipout')) ? 3 : 1);
+    return Array.from({length}, (_, repeat) => ({...run, repeat}));
+  }
+  /** A cell at each learning rate that is tried for it. */
+  const pilotsOf = (run: Run) =>
+    (study?.pilot.learningRates ?? []).map((learningRate): Run => ({
+      ...run,
+      length: 'pilot',
+      learningRate,
+    }));
+
+  const all = [
+    CELLS,
+    [...CELLS, ...controls].flatMap(seedsOf),
+    ...Object.values(sweeps),
+    ...sizes,
+    CELLS.flatMap(pilotsOf),
+  ].flat();
+  /** Each once. The long ones come first, so that dealing them out in turn balances the shards. */
+  const runs = [...new Map(all.map((run) => [idOf(run), run])).values()];
+  return {sweeps, sizes, controls, seedsOf, pilotsOf, runs};
+}

@@ -1,8 +1,23 @@
-import type {Method} from '../networks/options';
-import type {Preprocessing} from '../sky/preprocessing';
+import type {SkySettings} from '../dataset';
+import type {Knobs, Method, Network} from './plan';
+
+/** What makes the comparison fair: seeds, controls, a rate for each cell, and sweeps that bracket. */
+export interface Study {
+  /** For each cell of Table I, and each control. */
+  seeds: number;
+  /** Every cell tries the same rates, in runs of this length. */
+  pilot: {epochs: number; learningRates: number[]};
+  /** The rate whose pilot had the least calibrated NLL on the validation maps. */
+  learningRates: Record<Network, Record<Method, number>>;
+  /** Training maps for the sweeps and Table III. They are few, so that a network can overfit. */
+  sweepMaps: number;
+  /** Weight draws for the sweeps, Table III and the pilots. */
+  sweepSamples: number;
+  knobs: Knobs;
+}
 
 export interface Preset {
-  sky: {size: number; field: number; preprocessing: Preprocessing; cells?: number};
+  sky: Omit<SkySettings, 'seed'>;
   /** In all, split 70/10/20. */
   maps: number;
   /** How many of the validation and the test maps are used. */
@@ -12,6 +27,7 @@ export interface Preset {
   /** By default an epoch is one pass over the training maps. */
   stepsPerEpoch?: number;
   batchSize: number;
+  /** Unless a study has one for each cell. */
   learningRate: number;
   /** Steps for the rate to fall by 10%. By default it decays along a cosine. */
   decaySteps?: Partial<Record<Method, number>>;
@@ -23,6 +39,7 @@ export interface Preset {
   curveMaps: number;
   /** Fig. 2: the maps in each mean, and their sizes. */
   spectra: {maps: number; sizes: number[]};
+  study?: Study;
 }
 
 export const PRESETS = {
@@ -38,6 +55,37 @@ export const PRESETS = {
     samples: 2500,
     curveMaps: 5000,
     spectra: {maps: 500, sizes: [128, 256, 512]},
+  },
+  pixels: {
+    sky: {size: 128, field: 10, preprocessing: 'whiten', cutOuts: true},
+    maps: 50_000,
+    held: {validation: 4000, test: 4000},
+    epochs: {table: 30, sweep: 20},
+    stepsPerEpoch: 100,
+    batchSize: 32,
+    learningRate: 0.004,
+    initialRho: {table: -6, sweep: -6},
+    samples: 32,
+    curveMaps: 512,
+    spectra: {maps: 500, sizes: [128, 256, 512]},
+    study: {
+      seeds: 3,
+      pilot: {epochs: 10, learningRates: [0.002, 0.006, 0.018]},
+      learningRates: {
+        vgg: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},
+        alexnet: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},
+      },
+      sweepMaps: 2000,
+      sweepSamples: 16,
+      knobs: {
+        alexnetDropout: [0.01, 0.05, 0.07, 0.1, 0.2],
+        alexnetDropConnect: [0.01, 0.05, 0.07, 0.1, 0.2],
+        vggDropout: [0.01, 0.07, 0.2],
+        alexnetFlipout: [-3e-4, -1e-4, 0, 1e-4, 3e-4],
+        alexnetReparam: [-3e-4, -1e-4, 0, 1e-4, 3e-4],
+        vggFlipout: [-3e-4, 0, 3e-4],
+      },
+    },
   },
   laptop: {
     sky: {size: 256, field: 20, preprocessing: 'whiten', cells: 32},

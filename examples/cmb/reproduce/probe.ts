@@ -4,9 +4,9 @@ import * as bayes from 'tfjs-bayes';
 import {progressBar} from 'tfjs-bayes/node';
 import {buildNetwork} from '../networks';
 import {prepare} from './execute';
-import {cell, nameOf, RUNS, type Run} from './plan';
+import {cell, nameOf, planOf, type Run} from './plan';
 import type {Preset} from './presets';
-import {recipeOf, trainRun, type Bench} from './train';
+import {recipeOf, trainingMapsOf, trainRun, type Bench} from './train';
 
 const secondsSince = (start: number) => (performance.now() - start) / 1000;
 
@@ -16,7 +16,7 @@ async function timeSteps(run: Run, bench: Bench, steps: number) {
   const losses: number[] = [];
   const onBatchEnd = (_: number, logs?: Logs) => {
     if (stop.signal.aborted) return;
-    bar({stage: 'training', done: losses.push(logs!.nll), total: steps});
+    bar({stage: 'training', done: losses.push(logs!.gaussianNll ?? logs!.nll), total: steps});
     if (losses.length === steps) stop.abort();
   };
   await trainRun(run, bench, {onBatchEnd, signal: stop.signal}, () => {}).catch((error) => {
@@ -39,20 +39,19 @@ export async function probe(steps: number, preset: Preset, seed: number): Promis
   const bench = prepare(preset, seed);
   const stepsOf = (run: Run) => {
     const {epochs, stepsPerEpoch, batchSize} = recipeOf(run, bench);
-    return (
-      epochs * (stepsPerEpoch ?? Math.ceil((run.share * bench.splits.training.count) / batchSize))
-    );
+    return epochs * (stepsPerEpoch ?? Math.ceil(trainingMapsOf(run, bench).count / batchSize));
   };
-  const draws = preset.samples * (preset.held.validation + preset.held.test);
+  const drawsOf = (run: Run) =>
+    recipeOf(run, bench).samples * (preset.held.validation + preset.held.test);
   const hours = (seconds: number) => `${Number((seconds / 3600).toPrecision(3))} h`;
   for (const run of [cell('vgg', 'flipout'), cell('alexnet', 'flipout')]) {
     const {losses, perStep} = await timeSteps(run, bench, steps);
-    const scoring = draws * (await timeDraw(run, bench));
-    const all = RUNS.filter(({network}) => network === run.network);
+    const perDraw = await timeDraw(run, bench);
+    const all = planOf(preset).runs.filter(({network}) => network === run.network);
     const [first, last] = [losses[0], losses.at(-1)!].map((loss) => loss.toFixed(2));
     console.log(`${nameOf(run)}: NLL from ${first} to ${last} in ${losses.length} steps of ${perStep.toFixed(2)} s
   peak memory so far: ${Math.round(process.resourceUsage().maxRSS / 1024)} MB
-  this run: ${hours(perStep * stepsOf(run))} to train and ${hours(scoring)} to score
-  all ${all.length} runs of this network: ${hours(sum(all, (one) => perStep * stepsOf(one) + scoring))}`);
+  this run: ${hours(perStep * stepsOf(run))} to train and ${hours(perDraw * drawsOf(run))} to score
+  all ${all.length} runs of this network: ${hours(sum(all, (one) => perStep * stepsOf(one) + perDraw * drawsOf(one)))}`);
   }
 }

@@ -1,9 +1,9 @@
 import type * as tf from '@tensorflow/tfjs';
 import {mean} from 'd3-array';
 import * as bayes from 'tfjs-bayes';
-import {inputSize, type Splits} from '../dataset';
+import {inputSize, type MapSet, type Splits} from '../dataset';
 import {trainOnMaps, type Course, type OnProgress, type Recipe} from '../training';
-import {drops, type Run} from './plan';
+import {drops, isCell, type Run} from './plan';
 import type {Preset} from './presets';
 
 export interface Bench {
@@ -13,17 +13,26 @@ export interface Bench {
 }
 
 export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
-  const {network, method, knob} = run;
-  const {stepsPerEpoch, batchSize, learningRate, samples} = preset;
+  const {network, method, knob, length, variant} = run;
+  const {stepsPerEpoch, batchSize, study} = preset;
+  const penalty = knob < 0 ? {rhoSum: -knob} : {rhoL2: knob};
   return {
-    ...{network, method, stepsPerEpoch, batchSize, learningRate, samples},
-    ...(drops(method) ? {rate: knob} : {rhoL2: knob}),
+    ...{network, method, variant, stepsPerEpoch, batchSize},
+    ...(drops(method) ? {rate: knob} : penalty),
     size: inputSize(preset.sky),
-    epochs: preset.epochs[run.length],
-    initialRho: preset.initialRho[run.length],
+    anySize: preset.sky.cutOuts,
+    epochs: length === 'pilot' ? study!.pilot.epochs : preset.epochs[length],
+    learningRate: run.learningRate ?? study?.learningRates[network][method] ?? preset.learningRate,
+    initialRho: preset.initialRho[length === 'sweep' ? 'sweep' : 'table'],
     decaySteps: preset.decaySteps?.[method],
+    samples: study && length !== 'table' ? study.sweepSamples : preset.samples,
     seed: new bayes.Rng(seed, 'repeat', run.repeat).seed(),
   };
+}
+
+export function trainingMapsOf(run: Run, {preset, splits: {training}}: Bench): MapSet {
+  const whole = (run.length === 'sweep' && preset.study?.sweepMaps) || training.count;
+  return training.first(Math.round(run.share * whole));
 }
 
 /** The mean σ of each layer's posterior, and that of its prior: sigma1, priorSigma1, and so on. */
@@ -45,12 +54,10 @@ export function trainRun(
   more: Pick<Course, 'checkpoint' | 'onBatchEnd' | 'signal'>,
   onProgress: OnProgress,
 ) {
-  const {training, validation} = bench.splits;
   const course = {
-    training: training.first(Math.round(run.share * training.count)),
-    validation: validation.first(bench.preset.curveMaps),
-    measure:
-      run.method === 'flipout' && run.length === 'table' && !run.repeat ? measureScales : undefined,
+    training: trainingMapsOf(run, bench),
+    validation: bench.splits.validation.first(bench.preset.curveMaps),
+    measure: run.method === 'flipout' && isCell(run) ? measureScales : undefined,
   };
   return trainOnMaps(recipeOf(run, bench), {...course, ...more}, onProgress);
 }
