@@ -18,6 +18,7 @@ export function addRoutes(): void {
   ops.flipoutConv2d.routes.add(engine.flipoutConv2d);
   ops.convBlock.routes.add(engine.convBlock);
   ops.renormalize.routes.add(engine.renormalize);
+  ops.normalize.routes.add(engine.normalize);
   ops.movingAverage.routes.add(engine.movingAverage);
   ops.normalKlFromRho.routes.add(engine.normalKlFromRho);
   ops.perturbation.routes.add(engine.perturbation);

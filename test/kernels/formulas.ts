@@ -129,6 +129,8 @@ export function formulaTests() {
           absolute: 5e-3,
           relative: 1e-3,
         });
+        const fixed = (x, gamma, beta) => kernels.normalize(x, {gamma, beta, ...moving});
+        await expectPlainResult(fixed, inputs, {absolute: 5e-3, relative: 1e-3});
         await expectPlainValue(() =>
           tf.stack([renorm(...inputs).mean, renorm(...inputs).variance]),
         );

@@ -61,6 +61,24 @@ onEachBackend(() => {
     expectClose(bayes.layers.batchRenorm({...args, rMax: 1, dMax: 0}).apply(x, train), expected);
   });
 
+  test('from freezeAt the statistics are constants, in a copy too, while γ and β still learn', () => {
+    const schedule = {start: 1, rMaxAt: 1, dMaxAt: 1, freezeAt: 1};
+    const first = renorm({momentum: 0.8, schedule});
+    expectClose(first.apply(batch(), train), [-1, 1]);
+    const copy = new bayes.BatchRenorm(first.getConfig());
+    copy.apply(batch());
+    copy.setWeights(first.getWeights());
+    for (const layer of [first, copy]) {
+      // The moving mean is 2, and the moving standard deviation too.
+      expectClose(layer.apply(batch(), train), [2, 6]);
+      expectClose(tf.grad((x) => layer.apply(x, train))(batch()), [0.5, 0.5]);
+      const variables = layer.trainableWeights.map((weight) => weight.read());
+      const {grads} = tf.variableGrads(() => layer.apply(batch(), train).sum(), variables);
+      expectClose(tf.concat(variables.map(({name}) => grads[name])), [8, 2]);
+      expectClose(weightsOf(layer), [1, 0, 2, 4]);
+    }
+  });
+
   test('a frozen layer keeps its statistics and uses them', () => {
     const layer = renorm({trainable: false});
     expectClose(layer.apply(batch(), train), [6, 14]);

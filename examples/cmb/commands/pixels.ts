@@ -29,7 +29,7 @@ export const flags = {
   testMaps: {
     ...integer(10, 100_000),
     default: '4000',
-    help: 'maps to score on, and half as many to calibrate on',
+    help: 'maps to score on, and as many to calibrate on',
   },
   seed: shared.seed,
   backend: shared.backend,
@@ -53,7 +53,7 @@ export async function run(args: string[]): Promise<void> {
   const {seed, size} = settings;
   const predict = (set: string, maps: number) =>
     predictCutOuts(model, {seed, size, set, maps}, bar);
-  const validation = await predict('validation', Math.ceil(testMaps / 2));
+  const validation = await predict('validation', testMaps);
   const calibration = fitCalibration(validation.prediction, validation.targets);
   const test = scoreCutOuts(await predict('test', testMaps), calibration);
   console.log(`\n${formatScores(test)}`);

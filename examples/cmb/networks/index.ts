@@ -9,26 +9,39 @@ import type {Network, NetworkOptions} from './options';
 export * from './options';
 
 type Layer = tf.layers.Layer;
-type Architecture = (maps: LinearMaps, steps: number, size: number) => Layer[];
+type Architecture = (maps: LinearMaps, renorm: () => Layer, size: number) => Layer[];
 
 /** 400 epochs of 35,000 maps, in batches of 32. */
 const PAPER_STEPS = 437_500;
+
+/** The first share of a run on cut-outs, in which each batch is normalized by its own statistics. */
+const NORMALIZED_SHARE = 0.3;
 
 const leakyRelu = () => tf.layers.leakyReLU({alpha: 0.2});
 const maxPool = (strides: number) => tf.layers.maxPooling2d({poolSize: 2, strides});
 
 /** Ioffe's (2017) schedule, which the authors' code uses, scaled to the length of the run. */
-function renorm(steps: number): Layer {
+function paperRenorm(steps: number): Layer {
   const at = (paperStep: number) => Math.floor((paperStep * steps) / PAPER_STEPS);
   const schedule = {start: at(5_000), rMaxAt: at(40_000), dMaxAt: at(25_000)};
   return bayes.layers.batchRenorm({rMax: 3, dMax: 5, schedule});
 }
 
-const vgg: Architecture = (maps, steps) =>
+/**
+ * Plain batch normalization, and then fixed statistics. In between, renormalization's gradient would
+ * miss the shifts of each channel's mean, which are what a head on those means reads.
+ */
+function frozenRenorm(steps: number): Layer {
+  const at = Math.ceil(NORMALIZED_SHARE * steps);
+  const schedule = {start: at, rMaxAt: at, dMaxAt: at, freezeAt: at};
+  return bayes.layers.batchRenorm({momentum: 0.95, schedule});
+}
+
+const vgg: Architecture = (maps, renorm) =>
   [16, 16, 32, 32, 32].flatMap((filters, block, blocks) => {
     const conv = () => maps.conv({filters, kernelSize: 3, padding: 'same'});
-    const first = [...conv(), renorm(steps), leakyRelu()];
-    const second = block < blocks.length - 1 ? [...conv(), renorm(steps)] : conv();
+    const first = [...conv(), renorm(), leakyRelu()];
+    const second = block < blocks.length - 1 ? [...conv(), renorm()] : conv();
     return [...first, ...second, leakyRelu(), maxPool(2)];
   });
 
@@ -43,10 +56,10 @@ const alexnet: Architecture = (maps) => {
 };
 
 /** A Gaussian field's information is all in its power, so this learns which bands to measure. */
-const filterbank: Architecture = (maps, steps) => [
+const filterbank: Architecture = (maps, renorm) => [
   ...maps.conv({filters: 48, kernelSize: 15, strides: 6, padding: 'valid', useBias: false}),
   new LogPower(),
-  renorm(steps),
+  renorm(),
   ...maps.dense({units: 64, activation: 'swish'}),
   ...maps.dense({units: 64, activation: 'swish'}),
 ];
@@ -79,7 +92,8 @@ const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
   const {network, size, seed, anySize, variant, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
-  const body = ARCHITECTURES[network](linearMaps(options, rng), steps, size).filter(
+  const renorm = () => (anySize ? frozenRenorm : paperRenorm)(steps);
+  const body = ARCHITECTURES[network](linearMaps(options, rng), renorm, size).filter(
     (layer) => variant !== 'noRenorm' || layer.getClassName() !== 'BayesBatchRenorm',
   );
   const model = tf.sequential({

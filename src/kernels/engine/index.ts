@@ -3,5 +3,5 @@ export {conv2d, convBlock, flipoutConv2d} from './conv';
 export {dense, denseBlock, flipoutDense, matMulArrays} from './dense';
 export {adam} from './elementwise';
 export {isAvailable} from './launch';
-export {movingAverage, renormalize} from './renorm';
+export {movingAverage, normalize, renormalize} from './renorm';
 export {normalKlFromRho, perturbation, sampleNormal, softplus, stdFromRho} from './variational';

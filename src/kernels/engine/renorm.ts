@@ -7,7 +7,7 @@ import {momentsOf} from './conv';
 import {halved} from './convolve';
 import {extend, type Fusion} from './fusion';
 import {compute, takes} from './launch';
-import {Factors, gradientSums, normalize, normalizeGradient} from './normalize';
+import {Factors, gradientSums, normalize as applyFactors, normalizeGradient} from './normalize';
 
 /** One channel's output is (x − mean)·scale + shift, where scale = γ·r / std and shift = γ·d + β. */
 interface Channel {
@@ -18,6 +18,8 @@ interface Channel {
   d: number;
   scale: number;
   shift: number;
+  /** Whether the mean and std are constants, and not the batch's own. */
+  isFixed?: boolean;
 }
 
 const vectorOf = (values: ArrayLike<number>) =>
@@ -55,6 +57,15 @@ function measure(x: tf.Tensor, state: ops.RenormState, {rMax, dMax}: ops.RenormL
   return channels;
 }
 
+function movingChannels(state: ops.RenormState): Channel[] {
+  const [gamma, beta, movingMean, movingVariance] = viewsOf(perChannel(state));
+  return Array.from(movingVariance, (variance, c) => {
+    const std = Math.sqrt(variance + state.epsilon);
+    const [mean, scale, shift] = [movingMean[c], gamma[c] / std, beta[c]];
+    return {mean, variance, std, r: 1, d: 0, scale, shift, isFixed: true};
+  });
+}
+
 /** The kernels subtract the mean as a float. What that misses counts when the spread is small. */
 const roundingOf = (mean: number) => mean - Math.fround(mean);
 
@@ -71,11 +82,12 @@ function gradients(x: tf.Tensor, dy: tf.Tensor, channels: Channel[], fusion: Fus
   const sums = gradientSums(x, dy, factors, fusion);
   const rows = x.size / count;
   const dGamma: number[] = [];
-  channels.forEach(({mean, std, r, d, scale}, c) => {
+  channels.forEach(({mean, std, r, d, scale, isFixed}, c) => {
     // Σg·(x − mean) / std.
     const normalized = (sums[count + c] - roundingOf(mean) * sums[c]) / std;
     const slope = (-scale * normalized) / (rows * std);
-    factors.setGradient(c, slope, (-scale * sums[c]) / rows - roundingOf(mean) * slope);
+    if (!isFixed)
+      factors.setGradient(c, slope, (-scale * sums[c]) / rows - roundingOf(mean) * slope);
     dGamma[c] = r * normalized + d * sums[c];
   });
   return {
@@ -97,7 +109,7 @@ function deferRenorm(
     shape,
     inputs,
     save: [x],
-    compute: ([x]) => ({value: normalize(x, factorsOf(channels), fusion)}),
+    compute: ([x]) => ({value: applyFactors(x, factorsOf(channels), fusion)}),
     gradients: (dy, [x]) => gradients(x, dy, channels, fusion),
     absorb(name, attrs, [x]) {
       const longer = extend(fusion, shape, name, attrs);
@@ -110,10 +122,18 @@ function deferRenorm(
   });
 }
 
+const takesChannels = (x: tf.Tensor, state: ops.RenormState) =>
+  perChannel(state).every((t) => t.rank === 1 && t.size === x.shape[x.rank - 1]) &&
+  takes(x, ...perChannel(state));
+
+export const normalize: Route<typeof ops.normalize> = {
+  takes: takesChannels,
+  run: (x, state) =>
+    deferRenorm({x, gamma: state.gamma, beta: state.beta}, x, movingChannels(state), {slope: 1}),
+};
+
 export const renormalize: Route<typeof ops.renormalize> = {
-  takes: (x, state) =>
-    perChannel(state).every((t) => t.rank === 1 && t.size === x.shape[x.rank - 1]) &&
-    takes(x, ...perChannel(state)),
+  takes: takesChannels,
   run(x, state, limits) {
     const channels = measure(x, state, limits);
     const statistic = (name: keyof Channel) => vectorOf(channels.map((channel) => channel[name]));

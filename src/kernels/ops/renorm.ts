@@ -73,10 +73,10 @@ export const renormalize = operation(
 );
 
 /** Normalization by the moving statistics, as in inference. */
-export function normalize(x: tf.Tensor, state: RenormState): tf.Tensor {
+export const normalize = operation((x: tf.Tensor, state: RenormState): tf.Tensor => {
   const scale = tf.mul(state.gamma, tf.rsqrt(tf.add(state.movingVariance, state.epsilon)));
   return tf.add(tf.mul(x, scale), tf.sub(state.beta, tf.mul(state.movingMean, scale)));
-}
+});
 
 /** average + rate · (value − average), as a constant to any gradient. */
 export const movingAverage = operation(

@@ -89,7 +89,9 @@ export class BatchRenorm extends BayesLayer {
       movingVariance,
       epsilon: this.settings.epsilon,
     };
-    const learning = training && this.trainable && (this.gamma ?? this.beta)?.trainable !== false;
+    const isFrozen = !this.trainable || (this.gamma ?? this.beta)?.trainable === false;
+    const learning =
+      training && !isFrozen && this.step < (this.settings.schedule?.freezeAt ?? Infinity);
     const apply = (input: tf.Tensor) =>
       learning ? this.learn(input, state) : normalize(input, state);
 

@@ -8,16 +8,24 @@ export interface RenormSchedule {
   /** The step at which r's limit, rising linearly, reaches `rMax`. */
   rMaxAt: number;
   dMaxAt: number;
+  /** From this step the moving statistics stay as they are, and training uses them as prediction does. */
+  freezeAt?: number;
 }
 
 export function readSchedule(where: string, schedule: RenormSchedule): RenormSchedule {
-  checkOptions(`${where}: schedule`, schedule, ['start', 'rMaxAt', 'dMaxAt']);
+  checkOptions(`${where}: schedule`, schedule, ['start', 'rMaxAt', 'dMaxAt', 'freezeAt']);
   const start = checkIndex(where, 'schedule.start', schedule.start);
   const [rMaxAt, dMaxAt] = (['rMaxAt', 'dMaxAt'] as const).map((key) => {
     const step = checkIndex(where, `schedule.${key}`, schedule[key]);
     return step >= start ? step : refuse(where, `schedule.${key}`, `at least ${start}`, step);
   });
-  return {start, rMaxAt, dMaxAt};
+  if (schedule.freezeAt == null) return {start, rMaxAt, dMaxAt};
+  return {
+    start,
+    rMaxAt,
+    dMaxAt,
+    freezeAt: checkIndex(where, 'schedule.freezeAt', schedule.freezeAt),
+  };
 }
 
 export function limitsAt(step: number, full: RenormLimits, schedule: RenormSchedule): RenormLimits {

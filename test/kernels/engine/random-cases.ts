@@ -50,7 +50,7 @@ const FAMILIES = {
   'a convolution, renormalization, activation and pool in training'(random) {
     const {pick} = random;
     const {geometry, kernel, input} = randomConv(random);
-    const [flipout, renorm] = [pick(true, false), pick(true, false)];
+    const [flipout, renorm] = [pick(true, false), pick(undefined, 'batch', 'moving')];
     const [slope, poolStride] = [pick(undefined, 0, 0.2), pick(undefined, 2, 2, 4)];
     const f = (x, mean, perturbation, bias) => {
       const signs = signsFor(2, kernel.slice(2));
@@ -59,7 +59,10 @@ const FAMILIES = {
         : kernels.conv2d(x, tf.add(mean, perturbation), geometry, bias);
       if (renorm) {
         const state = {gamma: bias, beta: tf.sin(bias), ...renormState(kernel[3])};
-        y = kernels.renormalize(y, state, {rMax: 3, dMax: 5}).output;
+        y =
+          renorm === 'moving'
+            ? kernels.normalize(y, state)
+            : kernels.renormalize(y, state, {rMax: 3, dMax: 5}).output;
       }
       if (slope !== undefined) y = slope ? tf.leakyRelu(y, slope) : tf.relu(y);
       return poolStride ? tf.maxPool(y, 2, poolStride, 'valid') : y;
