@@ -26,6 +26,8 @@ export interface Recipe extends NetworkOptions {
 
 export interface Course {
   training: MapSet;
+  /** What the KL is divided by. Default the number of training maps. */
+  numExamples?: number;
   validation?: MapSet;
   /** A folder that is written after each epoch, and from which a second call goes on. */
   checkpoint?: string;
@@ -78,7 +80,7 @@ export async function trainOnMaps(recipe: Recipe, course: Course, onProgress: On
     training.shuffled(batchSize, new bayes.Rng(seed, 'shuffle'), initialEpoch * stepsPerEpoch);
   if (initialEpoch < epochs) {
     await bayes.fitDataset(model, batches, {
-      numExamples: training.count,
+      numExamples: course.numExamples ?? training.count,
       epochs,
       initialEpoch,
       batchesPerEpoch: stepsPerEpoch,

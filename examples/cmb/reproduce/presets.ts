@@ -9,7 +9,10 @@ export interface Study {
   pilot: {epochs: number; learningRates: number[]};
   /** The rate whose pilot had the least calibrated NLL on the validation maps. */
   learningRates: Record<Network, Record<Method, number>>;
-  /** Training maps for the sweeps and Table III. They are few, so that a network can overfit. */
+  /**
+   * Training maps for the sweeps and Table III. They are few, so that a network can overfit. The KL
+   * keeps the weight that it has for all the maps, since its full weight on so few stops all learning.
+   */
   sweepMaps: number;
   /** Weight draws for the sweeps, Table III and the pilots. */
   sweepSamples: number;
@@ -59,18 +62,18 @@ export const PRESETS = {
   pixels: {
     sky: {size: 128, field: 10, preprocessing: 'whiten', cutOuts: true},
     maps: 50_000,
-    held: {validation: 4000, test: 4000},
-    epochs: {table: 30, sweep: 20},
+    held: {validation: 2000, test: 4000},
+    epochs: {table: 30, sweep: 16},
     stepsPerEpoch: 100,
     batchSize: 32,
     learningRate: 0.004,
-    initialRho: {table: -6, sweep: -6},
+    initialRho: {table: -9, sweep: -6},
     samples: 32,
     curveMaps: 512,
     spectra: {maps: 500, sizes: [128, 256, 512]},
     study: {
       seeds: 3,
-      pilot: {epochs: 10, learningRates: [0.002, 0.006, 0.018]},
+      pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018]},
       learningRates: {
         vgg: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},
         alexnet: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},

@@ -56,6 +56,7 @@ export function trainRun(
 ) {
   const course = {
     training: trainingMapsOf(run, bench),
+    numExamples: Math.round(run.share * bench.splits.training.count),
     validation: bench.splits.validation.first(bench.preset.curveMaps),
     measure: run.method === 'flipout' && isCell(run) ? measureScales : undefined,
   };
