@@ -57,6 +57,13 @@ describe.each(Object.entries(figures))('%s', (name, draw) => {
   });
 });
 
+test.each([
+  ['predictionPlot', ['Mean', '68.3% interval', 'Equal to the truth']],
+  ['reliabilityPlot', ['red', 'Ideal']],
+])('the legend of %s names all that is drawn', (name, labels) => {
+  expect(textsOf(figures[name]('red'))).toEqual(expect.arrayContaining(labels));
+});
+
 test('the entry loads no tf.js and nothing of Node', () => {
   const {metafile} = buildSync({
     entryPoints: ['src/plot/index.ts'],

@@ -8,6 +8,7 @@ import {isQuantiles, readQuantiles, type Bands, type QuantileInput} from '../inp
 import {clamp} from '../range';
 import {element, type XY} from '../svg/element';
 import {figure, FIGURE_OPTIONS, type Chart, type FigureOptions} from '../svg/figure';
+import type {Entry} from '../svg/legend';
 import {fill, PALETTE, REFERENCE, stroke} from '../svg/style';
 import {percent} from '../text/numbers';
 
@@ -91,5 +92,11 @@ export function predictionPlot(
     chartOf(label, truth[i], outputs[i], filter),
   );
   const side = charts.length > 1 ? 220 : 290;
-  return figure(WHERE, options, {charts, legend: [], panel: [side, side]});
+  const [{middle, bands}] = outputs;
+  const legend: Entry[] = [
+    {label: `${bands[0].label} interval`, mark: 'line', style: stroke(PALETTE[0], 0.9)},
+    {label: 'Equal to the truth', mark: 'line', style: REFERENCE},
+  ];
+  if (middle) legend.unshift({label: middle.label, mark: 'dot', style: fill(PALETTE[0], 1)});
+  return figure(WHERE, options, {charts, legend, panel: [side, side]});
 }

@@ -68,5 +68,6 @@ export function reliabilityPlot(
   const legend = read
     .filter(({label}) => label)
     .map(({label, color}): Entry => ({label, mark: 'line', style: stroke(color)}));
+  legend.push({label: 'Ideal', mark: 'line', style: REFERENCE});
   return figure(WHERE, options, {charts: [chart], legend, panel: [290, 290]});
 }

@@ -39,6 +39,7 @@ function describe(preset: Preset): Record<string, string> {
     maps: `${count(maps)} of ${sky.size}² pixels and ${sky.field}°`,
     'maps to calibrate on, and to score on': `${count(preset.held.validation)} and ${count(preset.held.test)}`,
     'training maps for Tables II to IV': count(study?.sweepMaps ?? Math.round(0.7 * maps)),
+    'the KL is divided by': `${count(Math.round(0.7 * maps))}${study ? ', on fewer maps too, times the share in Table III' : ''}`,
     'the networks read': inputOf(preset),
     'steps for Table I': steps(epochs.table),
     'steps for Tables II to IV': steps(epochs.sweep),
@@ -68,7 +69,7 @@ export function departures({name, preset, seed, backend, runs}: Results): Sectio
     : `whose training took ${(sum(outcomes, ({seconds}) => seconds) / 3600).toFixed(1)} hours in all on ${backend}`;
   const field = sky.cutOuts ? 'cut from a wider flat field' : 'flat and periodic';
   const renorm = sky.cutOuts
-    ? 'settings chosen for these short runs'
+    ? 'plain batch normalization at first, then frozen statistics, under which training and prediction agree'
     : 'Ioffe’s schedule, scaled to the run’s length';
   return {
     title: 'Departures from the paper',

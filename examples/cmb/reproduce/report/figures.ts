@@ -137,7 +137,7 @@ export function predictions(results: Results): Section {
     const prediction = {mean: mean.map(physicalValues), std: std.map(widen)};
     const figure = plot.predictionPlot(prediction, truth.map(physicalValues), {
       // This plot takes no legend, so its title names what is drawn.
-      title: `Fig. 11: ${nameOf(run)}. Dots are means, bars are ±1σ, and the dashed line is the truth`,
+      title: `Fig. 11: ${nameOf(run)}`,
       labels: LABELS,
     });
     return [`fig11-${run.network}-${run.method}`, figure];
