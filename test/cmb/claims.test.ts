@@ -87,8 +87,8 @@ const CASES = {
     [UNKNOWN, 'nothing to tune'],
   ],
   'The penalty calibrates Flipout on AlexNet': [
-    [SEEN, 'a sum that narrows', penalties((knob) => (knob < 0 ? 0.65 : 0.8))],
-    [NOT_SEEN, 'a sum that does not', penalties(() => 0.8)],
+    [SEEN, 'a penalty that widens', penalties((knob) => (knob > 0 ? 0.8 : 0.65))],
+    [NOT_SEEN, 'one that does not', penalties(() => 0.5)],
   ],
   'The rate does not calibrate Dropout on VGG': [
     [SEEN, 'a control that works', rates('vgg', 0.4, 0.4), rates('alexnet', 0.5, 0.7)],

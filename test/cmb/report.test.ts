@@ -68,12 +68,7 @@ test('the paper’s coverage stands only beside the settings that it used', () =
       .table.slice(1, 1 + rows)
       .map((row) => row.slice(1, 3).join(': '));
   expect(firstColumns(byRate, 3)).toEqual(['0.5%: 68.3', '7%: 68.3 (68.3)', '30%: 68.3']);
-  expect(firstColumns(byPenalty, 6).slice(2)).toEqual([
-    'sum 1e-5: 68.3',
-    '0: 68.3 (63.3)',
-    'L2 1e-5: 68.3 (70.0)',
-    'L2 2e-4: 68.3',
-  ]);
+  expect(firstColumns(byPenalty, 3)).toEqual(['0: 68.3 (63.3)', '1e-5: 68.3 (70.0)', '2e-5: 68.3']);
 });
 
 test('each sweep that does not bracket 68.3% gets a remark', () => {

@@ -8,7 +8,7 @@ import {readResults, type Outcome, type Results} from '../../examples/cmb/reprod
 export const oldResults = () => readResults(join(__dirname, 'results-0.1.0.json'));
 
 const RATES = {dropout: 0.002, dropConnect: 0.002, reparam: 0.002, flipout: 0.002};
-const PENALTIES = [-3e-4, -1e-4, -1e-5, 0, 1e-5, 2e-4, 3e-4];
+const PENALTIES = [0, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 3e-4];
 
 /** It has its own numbers, so that the tests outlast changes to the published preset. */
 const STUDY: Preset = {
@@ -31,7 +31,7 @@ const STUDY: Preset = {
       vggDropout: [0.005, 0.07, 0.3],
       alexnetFlipout: PENALTIES,
       alexnetReparam: PENALTIES,
-      vggFlipout: [-3e-4, 0, 3e-4],
+      vggFlipout: [0, 3e-4],
     },
   },
 };

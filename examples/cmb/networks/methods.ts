@@ -25,15 +25,14 @@ export interface LinearMaps {
 
 /** The options of a layer with Gaussian weights. */
 export function posterior(options: NetworkOptions, rng: bayes.Rng) {
-  const {rhoL2, rhoSum, initialRho = -9, variant} = options;
-  const narrowing = rhoSum ? bayes.regularizers.sum({strength: rhoSum}) : undefined;
+  const {rhoL2, initialRho = -9, variant} = options;
   return {
     rhoInitializer: tf.initializers.randomNormal({
       mean: initialRho,
       stddev: 0.01,
       seed: rng.seed(),
     }),
-    rhoRegularizer: rhoL2 ? tf.regularizers.l2({l2: rhoL2}) : narrowing,
+    rhoRegularizer: rhoL2 ? tf.regularizers.l2({l2: rhoL2}) : undefined,
     prior: {trainable: variant !== 'fixedPrior'},
   };
 }

@@ -32,8 +32,6 @@ export interface NetworkOptions {
   rate?: number;
   /** Strength of the L2 penalty on ρ, for Flipout and reparameterization. Default 0. */
   rhoL2?: number;
-  /** Strength of a penalty on the sum of ρ, which narrows the posterior where L2 widens it. */
-  rhoSum?: number;
   variant?: Variant;
   /** Where ρ starts. Default the paper's, −9. */
   initialRho?: number;

@@ -17,10 +17,7 @@ export interface Run {
   method: Method;
   /** A pilot is scored on the validation maps, and never meets the test maps. */
   length: 'table' | 'sweep' | 'pilot';
-  /**
-   * What the paper tunes to calibrate: the drop rate, or the L2 penalty on ρ. A negative one is a
-   * penalty of that size on the sum of ρ, which the paper advises for regions that are too wide.
-   */
+  /** What the paper tunes to calibrate: the drop rate, or the L2 penalty on ρ. */
   knob: number;
   /** Of the training maps. */
   share: number;

@@ -15,10 +15,9 @@ export interface Bench {
 export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
   const {network, method, knob, length, variant} = run;
   const {stepsPerEpoch, batchSize, study} = preset;
-  const penalty = knob < 0 ? {rhoSum: -knob} : {rhoL2: knob};
   return {
     ...{network, method, variant, stepsPerEpoch, batchSize},
-    ...(drops(method) ? {rate: knob} : penalty),
+    ...(drops(method) ? {rate: knob} : {rhoL2: knob}),
     size: inputSize(preset.sky),
     anySize: preset.sky.cutOuts,
     epochs: length === 'pilot' ? study!.pilot.epochs : preset.epochs[length],

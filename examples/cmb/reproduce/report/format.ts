@@ -36,7 +36,7 @@ export const sentences = (parts: (string | false | undefined)[]) => parts.filter
 
 export function knobOf({method, knob}: Run): string {
   if (drops(method)) return `${Number((100 * knob).toPrecision(6))}%`;
-  return knob === 0 ? '0' : `${knob < 0 ? 'sum' : 'L2'} ${Math.abs(knob).toExponential()}`;
+  return knob === 0 ? '0' : knob.toExponential();
 }
 
 export const seededName = (run: Run) =>

@@ -20,7 +20,7 @@ export function survey(results: Results, sweep: Run[]) {
     /** Whether coverage comes within sampling error of 68.3%, or crosses it. */
     reaches: low - near <= LEVELS[0] && LEVELS[0] <= high + near,
     /** The network left to itself: no penalty, or the least rate. */
-    free: least(sweep, ({knob}) => Math.abs(knob))!,
+    free: least(sweep, ({knob}) => knob)!,
     tuned: least(sweep, missOf)!,
   };
 }

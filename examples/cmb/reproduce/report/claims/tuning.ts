@@ -11,7 +11,7 @@ import {judgeLeads, NOT_SEEN, SEEN, showLead, UNKNOWN, type Row, type Verdict} f
 
 export const RULE =
   'A rate or a penalty calibrates if it moves 1σ coverage by four standard errors, and brings it within two of 68.3% or across it. ' +
-  'It fails if, turned the way that is needed, it closes less than half of the gap. ' +
+  'It fails if the regions start too narrow and it closes less than half of the gap. ' +
   'Its failure on VGG counts only if it calibrates the control, AlexNet, at a setting within VGG’s range. ' +
   'To compare the two ways of calibrating, the network with no penalty or the least rate is calibrated afterwards, and compared with the setting nearest to 68.3%, ' +
   'which is given the better of its two NLLs. Sweeps have one seed, so they borrow Table I’s spread, which may be too small for them.';
@@ -24,10 +24,7 @@ function calibrates(results: Results, sweep: Run[]): [Verdict, string] {
   if (reaches) {
     return high - low >= 2 * near ? [SEEN, span] : [UNKNOWN, `${span}, so there is little to tune`];
   }
-  const mustWiden = high < LEVELS[0];
-  if (!sweep.some(({knob}) => (mustWiden ? knob > free.knob : knob < free.knob))) {
-    return [UNKNOWN, `${span}, and no setting ${mustWiden ? 'widens' : 'narrows'} the regions`];
-  }
+  if (low > LEVELS[0]) return [UNKNOWN, `${span}, and no setting narrows the regions`];
   return missOf(tuned) > missOf(free) / 2
     ? [NOT_SEEN, span]
     : [UNKNOWN, `${span}, and a longer sweep might reach 68.3%`];

@@ -79,6 +79,6 @@ export const byPenalty = (results: Results): Section => ({
   ...bySetting(
     results,
     false,
-    'The noise in a weight is softplus(ρ). An L2 penalty on ρ should widen the regions, and a penalty on its sum should narrow them.',
+    'The noise in a weight is softplus(ρ). Since ρ is negative, an L2 penalty on it should widen the regions.',
   ),
 });
