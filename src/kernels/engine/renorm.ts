@@ -136,7 +136,8 @@ export const renormalize: Route<typeof ops.renormalize> = {
   takes: takesChannels,
   run(x, state, limits) {
     const channels = measure(x, state, limits);
-    const statistic = (name: keyof Channel) => vectorOf(channels.map((channel) => channel[name]));
+    const statistic = (name: 'mean' | 'variance') =>
+      vectorOf(channels.map((channel) => channel[name]));
     return {
       output: deferRenorm({x, gamma: state.gamma, beta: state.beta}, x, channels, {slope: 1}),
       mean: statistic('mean'),
