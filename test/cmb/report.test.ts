@@ -55,11 +55,9 @@ test('Table I gives the mean and spread, and says whether more draws change a di
 
 test('the pilots mark the rate in use, and remark on a best rate at an end', () => {
   expect(changed(pilots).table[1]).toEqual(['Dropout, VGG', '−2.32', '−3.01 ✓', '−2.32']);
-  expect(changed(pilots).text).not.toMatch(/beyond|not the best/);
+  expect(changed(pilots).text).not.toMatch(/beyond/);
   const fast = where({method: 'reparam', learningRate: 0.004}, (o) => (o.calibrated.nll = -9));
-  expect(changed(pilots, fast).text).toMatch(
-    /highest tried for RT on VGG and RT on AlexNet.*not the best of these for RT on VGG/,
-  );
+  expect(changed(pilots, fast).text).toMatch(/highest tried for RT on VGG and RT on AlexNet/);
 });
 
 test('the paper’s coverage stands only beside the settings that it used', () => {

@@ -3,10 +3,10 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {startBackend} from '../../examples/cmb/backend';
 import {execute} from '../../examples/cmb/reproduce/execute';
-import {idOf, planOf} from '../../examples/cmb/reproduce/plan';
+import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
 import {PRESETS, type Preset} from '../../examples/cmb/reproduce/presets';
 import {reportFiles} from '../../examples/cmb/reproduce/report/write';
-import {savedOutcome} from '../../examples/cmb/reproduce/results';
+import {savedOutcome, saveOutcome} from '../../examples/cmb/reproduce/results';
 import {measureSpectra} from '../../examples/cmb/reproduce/spectra';
 
 const out = fs.mkdtempSync(join(tmpdir(), 'cmb study '));
@@ -45,4 +45,25 @@ test('a tiny study runs from training to a whole report', async () => {
   for (const title of ['The choice of learning rates', 'The controls', 'Table VII'])
     expect(files['README.md']).toContain(`## ${title}`);
   expect(files['report.html'].match(/.{0,80}(NaN|undefined|Infinity)/g)).toBeNull();
+});
+
+test('a run waits for its pilots, and then trains at the rate of the best', async () => {
+  await startBackend('wasm');
+  const run = cell('alexnet', 'reparam');
+  const trying = (learningRates) => ({
+    ...preset,
+    study: {...preset.study, pilot: {epochs: 1, learningRates}},
+  });
+  async function curveAfter(folder, rates, best) {
+    const [given, path] = [trying(rates), join(out, folder)];
+    await execute([run], given, 0, path);
+    expect(savedOutcome(path, run)).toBeUndefined();
+    for (const pilot of planOf(given).pilotsOf(run))
+      saveOutcome(path, pilot, {calibrated: {nll: pilot.learningRate === best ? -1 : 0}});
+    await execute([run], given, 0, path);
+    return savedOutcome(path, run).history;
+  }
+  const alone = await curveAfter('alone', [0.1], 0.1);
+  expect(await curveAfter('best', [0.01, 0.1, 1], 0.1)).toEqual(alone);
+  expect(await curveAfter('beaten', [0.01, 0.1, 1], 1)).not.toEqual(alone);
 });

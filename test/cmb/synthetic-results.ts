@@ -7,7 +7,6 @@ import {readResults, type Outcome, type Results} from '../../examples/cmb/reprod
 /** What version 0.1.0 wrote for the laptop preset, with its curves cut short. */
 export const oldResults = () => readResults(join(__dirname, 'results-0.1.0.json'));
 
-const RATES = {dropout: 0.002, dropConnect: 0.002, reparam: 0.002, flipout: 0.002};
 const PENALTIES = [0, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 3e-4];
 
 /** It has its own numbers, so that the tests outlast changes to the published preset. */
@@ -22,7 +21,6 @@ const STUDY: Preset = {
   study: {
     seeds: 3,
     pilot: {epochs: 10, learningRates: [0.001, 0.002, 0.004]},
-    learningRates: {vgg: RATES, alexnet: RATES},
     sweepMaps: 2000,
     sweepSamples: 16,
     knobs: {

@@ -72,10 +72,14 @@ export async function run(args: string[]): Promise<void> {
 
   const runs = planned.map((run) => [idOf(run), savedOutcome(out, run)]);
   const left = runs.filter(([, outcome]) => !outcome).length;
-  if (left > 0)
+  if (left > 0) {
+    const waiting = mine.some((run) => !savedOutcome(out, run));
     return console.log(
-      `${left} runs are left to other shards. The last to finish writes the report.`,
+      waiting
+        ? `${left} runs are left. Start this shard again when the others have ended their pilots.`
+        : `${left} runs are left to other shards. The last to finish writes the report.`,
     );
+  }
   const {measureSpectra} = await import('../reproduce/spectra');
   const spectra = measureSpectra(preset.spectra, seed);
   writeRounded(join(out, 'results.json'), {

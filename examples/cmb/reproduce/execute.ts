@@ -5,9 +5,10 @@ import {progressBar} from 'tfjs-bayes/node';
 import {simulateAhead, splitMaps} from '../dataset';
 import type {History, OnProgress} from '../training';
 import {evaluate} from './evaluate';
+import {learningRateOf} from './pilots';
 import {idOf, type Run} from './plan';
 import type {Preset} from './presets';
-import {checkpointOf, saveOutcome} from './results';
+import {checkpointOf, savedOutcome, saveOutcome} from './results';
 import {trainRun, type Bench} from './train';
 
 export function prepare(preset: Preset, seed: number): Bench {
@@ -35,7 +36,7 @@ function dispose(model: tf.LayersModel): void {
   model.dispose();
 }
 
-/** Trains and scores each run, going on from its checkpoint if it has one. */
+/** Trains and scores each run, going on from its checkpoint. One whose pilots have not ended is skipped. */
 export async function execute(
   runs: Run[],
   preset: Preset,
@@ -45,13 +46,15 @@ export async function execute(
   if (runs.length === 0) return;
   const bench = prepare(preset, seed);
   for (const [index, run] of runs.entries()) {
+    const learningRate = learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot));
+    if (!learningRate) continue;
     const bar = progressBar();
     const label = `${index + 1}/${runs.length} ${idOf(run)}`;
     const onProgress: OnProgress = (progress) =>
       bar({...progress, stage: `${label} ${progress.stage}`});
     const checkpoint = checkpointOf(out, run);
     const {model, history, seconds} = await trainRun(
-      run,
+      {...run, learningRate},
       bench,
       {checkpoint: join(checkpoint, 'training')},
       onProgress,

@@ -24,7 +24,7 @@ export interface Run {
   /** Counts the runs that differ only in their initial weights, noise and order of maps. */
   repeat: number;
   variant?: Variant;
-  /** The one that a pilot tries. */
+  /** In place of the preset's. In the plan only pilots have one. */
   learningRate?: number;
 }
 
@@ -115,13 +115,13 @@ export function planOf({study}: Preset) {
     }));
 
   const all = [
+    CELLS.flatMap(pilotsOf),
     CELLS,
     [...CELLS, ...controls].flatMap(seedsOf),
     ...Object.values(sweeps),
     ...sizes,
-    CELLS.flatMap(pilotsOf),
   ].flat();
-  /** Each once. The long ones come first, so that dealing them out in turn balances the shards. */
+  /** Each once. After the pilots the long ones come first, so that dealing them out in turn balances the shards. */
   const runs = [...new Map(all.map((run) => [idOf(run), run])).values()];
   return {sweeps, sizes, controls, seedsOf, pilotsOf, runs};
 }

@@ -1,14 +1,12 @@
 import type {SkySettings} from '../dataset';
-import type {Knobs, Method, Network} from './plan';
+import type {Knobs, Method} from './plan';
 
 /** What makes the comparison fair: seeds, controls, a rate for each cell, and sweeps that bracket. */
 export interface Study {
   /** For each cell of Table I, and each control. */
   seeds: number;
-  /** Every cell tries the same rates, in runs of this length. */
+  /** Every cell tries the same rates, in runs of this length, and then uses the best. */
   pilot: {epochs: number; learningRates: number[]};
-  /** The rate whose pilot had the least calibrated NLL on the validation maps. */
-  learningRates: Record<Network, Record<Method, number>>;
   /**
    * Training maps for the sweeps and Table III. They are few, so that a network can overfit. The KL
    * keeps the weight that it has for all the maps, since its full weight on so few stops all learning.
@@ -30,7 +28,7 @@ export interface Preset {
   /** By default an epoch is one pass over the training maps. */
   stepsPerEpoch?: number;
   batchSize: number;
-  /** Unless a study has one for each cell. */
+  /** A study uses it only for `--probe`. */
   learningRate: number;
   /** Steps for the rate to fall by 10%. By default it decays along a cosine. */
   decaySteps?: Partial<Record<Method, number>>;
@@ -63,7 +61,7 @@ export const PRESETS = {
     sky: {size: 128, field: 10, preprocessing: 'whiten', cutOuts: true},
     maps: 50_000,
     held: {validation: 2000, test: 4000},
-    epochs: {table: 30, sweep: 16},
+    epochs: {table: 20, sweep: 16},
     stepsPerEpoch: 100,
     batchSize: 32,
     learningRate: 0.004,
@@ -74,16 +72,12 @@ export const PRESETS = {
     study: {
       seeds: 3,
       pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018]},
-      learningRates: {
-        vgg: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},
-        alexnet: {dropout: 0.006, dropConnect: 0.006, reparam: 0.006, flipout: 0.006},
-      },
       sweepMaps: 5000,
       sweepSamples: 16,
       knobs: {
-        alexnetDropout: [0.01, 0.05, 0.07, 0.1, 0.2],
-        alexnetDropConnect: [0.01, 0.05, 0.07, 0.1, 0.2],
-        vggDropout: [0.01, 0.07, 0.2],
+        alexnetDropout: [0.01, 0.07, 0.1, 0.2, 0.5],
+        alexnetDropConnect: [0.01, 0.05, 0.07, 0.1, 0.3],
+        vggDropout: [0.01, 0.07, 0.2, 0.5],
         alexnetFlipout: [0, 6e-6, 1e-5, 3e-5, 1e-4],
         alexnetReparam: [0, 6e-6, 1e-5, 3e-5, 1e-4],
         vggFlipout: [0, 1e-5, 3e-5, 1e-4],

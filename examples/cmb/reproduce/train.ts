@@ -21,7 +21,7 @@ export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
     size: inputSize(preset.sky),
     anySize: preset.sky.cutOuts,
     epochs: length === 'pilot' ? study!.pilot.epochs : preset.epochs[length],
-    learningRate: run.learningRate ?? study?.learningRates[network][method] ?? preset.learningRate,
+    learningRate: run.learningRate ?? preset.learningRate,
     initialRho: preset.initialRho[length === 'sweep' ? 'sweep' : 'table'],
     decaySteps: preset.decaySteps?.[method],
     samples: study && length !== 'table' ? study.sweepSamples : preset.samples,
