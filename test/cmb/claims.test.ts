@@ -14,20 +14,25 @@ test('intervals use Student’s t with Welch’s degrees of freedom', () => {
 
 const main = (method, change) => where({length: 'table', method, variant: undefined}, change);
 const nll = (by) => (outcome) => (outcome.calibrated.nll += by);
-const early = (by) => (outcome) => (outcome.history.val_nll[0] += by);
+const early = (by) => (outcome) => (outcome.history.nll[0] += by);
 const times = (part, by) => (outcome) => (outcome[part] *= by);
 const covers = (when, share) => (outcome) => (outcome[when].coverage[0].observed = share);
+/** Regions that cover too little need a factor above 1. */
+const sweepCovers = (share) => (outcome) => {
+  covers('uncalibrated', share)(outcome);
+  outcome.scale = 0.683 / share;
+};
 const noisy = (results) => (results.runs = syntheticStudy(0.5).runs);
 const held = (maps) => (results) => (results.preset.held = {validation: maps, test: maps});
 
 /** Coverage is `first` at the least rate, and `rest` at the others. */
 const rates = (network, first, rest) =>
   where({length: 'sweep', network, method: 'dropout'}, (outcome, {knob}) =>
-    covers('uncalibrated', knob < 0.01 ? first : rest)(outcome),
+    sweepCovers(knob < 0.01 ? first : rest)(outcome),
   );
 const penalties = (share) =>
   where({length: 'sweep', method: 'flipout'}, (outcome, {knob}) =>
-    covers('uncalibrated', share(knob))(outcome),
+    sweepCovers(share(knob))(outcome),
   );
 const freeNll = (by) => where({length: 'sweep', knob: 0.005}, nll(by));
 const fewest = (change) => where({share: 0.4}, change);
@@ -63,6 +68,7 @@ const CASES = {
   'Renormalization does better on VGG': [
     [SEEN, 'a worse control', where({variant: 'noRenorm'}, nll(1))],
     [NOT_SEEN, 'a better control', where({variant: 'noRenorm'}, nll(-1))],
+    [NOT_SEEN, 'a gain for frozen statistics alone', main('flipout', nll(-1))],
     [UNKNOWN, 'noisy seeds', noisy],
   ],
   'Renormalization converges faster on VGG': [[SEEN, 'a slow control', where({variant: 'noRenorm'}, early(1))]],
@@ -85,6 +91,9 @@ const CASES = {
     [UNKNOWN, 'a short sweep', rates('alexnet', 0.4, 0.6)],
     [UNKNOWN, 'a start that is too wide', rates('alexnet', 0.8, 0.9)],
     [UNKNOWN, 'nothing to tune'],
+    [UNKNOWN, 'coverage that falls', rates('alexnet', 0.8, 0.5)],
+    [SEEN, 'a small rise', rates('alexnet', 0.65, 0.7)],
+    [UNKNOWN, 'that rise among seeds that differ as much', rates('alexnet', 0.65, 0.7), where({repeat: 1}, covers('uncalibrated', 0.63))],
   ],
   'The penalty calibrates Flipout on AlexNet': [
     [SEEN, 'a penalty that widens', penalties((knob) => (knob > 0 ? 0.8 : 0.65))],
@@ -92,19 +101,23 @@ const CASES = {
   ],
   'The rate does not calibrate Dropout on VGG': [
     [SEEN, 'a control that works', rates('vgg', 0.4, 0.4), rates('alexnet', 0.5, 0.7)],
+    [SEEN, 'regions that stay too wide', rates('vgg', 0.8, 0.81), rates('alexnet', 0.5, 0.7)],
+    [UNKNOWN, 'wide regions that respond', rates('vgg', 0.75, 0.95), rates('alexnet', 0.5, 0.7)],
     [UNKNOWN, 'a control that fails', rates('vgg', 0.4, 0.4), rates('alexnet', 0.4, 0.4)],
     [UNKNOWN, 'a shorter sweep than the control needs', rates('vgg', 0.4, 0.4), rates('alexnet', 0.5, 0.6),
-      where({network: 'alexnet', knob: 0.3}, covers('uncalibrated', 0.68)),
+      where({network: 'alexnet', knob: 0.3}, sweepCovers(0.68)),
       (results) => results.preset.study.knobs.vggDropout.pop()],
     [NOT_SEEN, 'a crossing', rates('vgg', 0.5, 0.8)],
   ],
   'Calibrating afterwards beats tuning the rate of Dropout on AlexNet': [
     [SEEN, 'a better free network', rates('alexnet', 0.5, 0.68), freeNll(-1)],
     [NOT_SEEN, 'a worse one', rates('alexnet', 0.5, 0.68), freeNll(1)],
+    [UNKNOWN, 'validation maps that prefer the free network', rates('alexnet', 0.5, 0.68), freeNll(-1), where({knob: 0.005}, (outcome) => (outcome.scale = 1))],
     [UNKNOWN, 'no calibrated setting', rates('alexnet', 0.4, 0.5), freeNll(-1)],
   ],
   'The aleatoric part is the same for every method and architecture': [
-    [SEEN, 'equal parts'],
+    [SEEN, 'equal parts', main('dropout', times('epistemic', 2))],
+    [UNKNOWN, 'a control that is equal too'],
     [NOT_SEEN, 'one twice as large', main('dropout', times('aleatoric', 2))],
     [UNKNOWN, 'noisy seeds', noisy],
   ],
@@ -112,6 +125,7 @@ const CASES = {
     [SEEN, 'the paper’s own Table III', papersParts],
     [NOT_SEEN, 'a calibration that widens both', fewest(times('scale', 4))],
     [UNKNOWN, 'no change'],
+    [UNKNOWN, 'seeds that differ as much', papersParts, where({repeat: 1}, times('epistemic', 3))],
     [UNKNOWN, 'few passes', papersParts, (results) => (results.preset.study.sweepMaps = 35_000)],
   ],
   'Only the epistemic part shrinks with data: Flipout on VGG': [[SEEN, 'the paper’s own Table III', papersParts]],
@@ -122,6 +136,7 @@ const CASES = {
   ],
   'The methods give roughly the same posterior': [
     [SEEN, 'equal ones'],
+    [UNKNOWN, 'networks that give the prior', where({}, (outcome) => (outcome.example = {mean: [0, 0, 0], covariance: [[0.3, 0, 0], [0, 0.3, 0], [0, 0, 0.3]]}))],
     [NOT_SEEN, 'one far off', shifted({})],
     [UNKNOWN, 'one far off for one seed', shifted({repeat: 1})],
   ],

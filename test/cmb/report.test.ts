@@ -1,4 +1,5 @@
 import {PRESETS} from '../../examples/cmb/reproduce/presets';
+import {curves} from '../../examples/cmb/reproduce/report/figures';
 import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables/knobs';
 import {performance} from '../../examples/cmb/reproduce/report/tables/performance';
 import {pilots} from '../../examples/cmb/reproduce/report/tables/pilots';
@@ -74,4 +75,14 @@ test('each sweep that does not bracket 68.3% gets a remark', () => {
   expect(changed(byRate, wide).text.match(/The sweep of [^:]*: its regions are too \w+/g)).toEqual([
     'The sweep of Dropout on VGG does not bracket 68.3%: its regions are too wide',
   ]);
+});
+
+test('a wild or overflowed epoch is drawn at the top of its curve', () => {
+  function drawn(nll) {
+    const results = syntheticStudy();
+    where({length: 'sweep'}, (o) => (o.history.val_nll[0] = nll))(results);
+    return curves(results).figures.fig07;
+  }
+  expect([drawn(600), drawn(null)]).toEqual([drawn(4), drawn(4)]);
+  expect(drawn(3)).not.toBe(drawn(4));
 });

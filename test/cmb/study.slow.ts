@@ -67,3 +67,13 @@ test('a run waits for its pilots, and then trains at the rate of the best', asyn
   expect(await curveAfter('best', [0.01, 0.1, 1], 0.1)).toEqual(alone);
   expect(await curveAfter('beaten', [0.01, 0.1, 1], 1)).not.toEqual(alone);
 });
+
+test('a run that diverges is named, and the runs after it are done', async () => {
+  await startBackend('wasm');
+  const [pilot] = planOf(preset).pilotsOf(cell('alexnet', 'reparam'));
+  const [wild, path] = [{...pilot, learningRate: 1e30}, join(out, 'wild')];
+  await expect(execute([wild, pilot], preset, 0, path)).rejects.toThrow(
+    `The run ${idOf(wild)} failed: fitDataset: training diverged`,
+  );
+  expect(savedOutcome(path, pilot).scale).toBeGreaterThan(0);
+});

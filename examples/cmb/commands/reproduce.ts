@@ -4,7 +4,7 @@ import {claimFolder} from '../checkpoint';
 import {choice, integer, path, readFlags} from '../flags';
 import {checkWritable} from '../output';
 import {idOf, planOf} from '../reproduce/plan';
-import {PRESET_NAMES, PRESETS} from '../reproduce/presets';
+import {PRESET_NAMES, PRESETS, type Preset} from '../reproduce/presets';
 import {readResults, savedOutcome, writeRounded} from '../reproduce/results';
 import {flags as shared} from './train';
 
@@ -57,12 +57,14 @@ export async function run(args: string[]): Promise<void> {
   if (from && !name) return report(from, out);
   if (from || !name)
     throw new Error(`reproduce needs either --preset (${flags.preset.wanted}) or --from.`);
-  const preset = PRESETS[name];
+  const preset: Preset = PRESETS[name];
 
   const backend = await startBackend(given.backend);
   if (steps) return (await import('../reproduce/probe')).probe(steps, preset, seed);
   // Backends round differently, so a run that goes on must keep to one.
-  claimFolder(out, {name, preset, seed, backend});
+  // A study's sweeps may gain settings, which changes none of the runs that have ended.
+  const study = preset.study && {...preset.study, knobs: undefined};
+  claimFolder(out, {name, preset: {...preset, study}, seed, backend});
   const {execute} = await import('../reproduce/execute');
   const planned = planOf(preset).runs;
   const mine = planned.filter(

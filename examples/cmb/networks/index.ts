@@ -92,7 +92,7 @@ const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
   const {network, size, seed, anySize, variant, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
-  const renorm = () => (anySize ? frozenRenorm : paperRenorm)(steps);
+  const renorm = () => (anySize && variant !== 'paperRenorm' ? frozenRenorm : paperRenorm)(steps);
   const body = ARCHITECTURES[network](linearMaps(options, rng), renorm, size).filter(
     (layer) => variant !== 'noRenorm' || layer.getClassName() !== 'BayesBatchRenorm',
   );

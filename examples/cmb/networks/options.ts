@@ -19,8 +19,8 @@ export type Method = (typeof METHODS)[number];
 
 export const DEFAULT_RATE = 0.01;
 
-/** Controls, each of which undoes one of the paper's choices. */
-export type Variant = 'fixedPrior' | 'randomHead' | 'noRenorm';
+/** Controls. Each undoes one of the paper's choices, except the last, which restores one on cut-outs. */
+export type Variant = 'fixedPrior' | 'randomHead' | 'noRenorm' | 'paperRenorm';
 
 export interface NetworkOptions {
   network: Network;

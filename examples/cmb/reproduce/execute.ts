@@ -36,32 +36,47 @@ function dispose(model: tf.LayersModel): void {
   model.dispose();
 }
 
-/** Trains and scores each run, going on from its checkpoint. One whose pilots have not ended is skipped. */
+async function trainAndScore(run: Run, bench: Bench, checkpoint: string, onProgress: OnProgress) {
+  const course = {checkpoint: join(checkpoint, 'training')};
+  const {model, history, seconds} = await trainRun(run, bench, course, onProgress);
+  try {
+    const scores = await evaluate(model, run, bench, checkpoint, onProgress);
+    return {...scores, history: curvesOf(history), seconds};
+  } finally {
+    dispose(model);
+  }
+}
+
+/**
+ * Trains and scores each run, going on from its checkpoint. One whose pilots have not ended is skipped.
+ * One that fails, as by diverging, would fail at every restart, so the rest are done before it is reported.
+ */
 export async function execute(
   runs: Run[],
   preset: Preset,
   seed: number,
   out: string,
 ): Promise<void> {
-  if (runs.length === 0) return;
-  const bench = prepare(preset, seed);
+  let bench: Bench | undefined;
+  const failures: string[] = [];
   for (const [index, run] of runs.entries()) {
     const learningRate = learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot));
     if (!learningRate) continue;
+    bench ??= prepare(preset, seed);
     const bar = progressBar();
     const label = `${index + 1}/${runs.length} ${idOf(run)}`;
     const onProgress: OnProgress = (progress) =>
       bar({...progress, stage: `${label} ${progress.stage}`});
     const checkpoint = checkpointOf(out, run);
-    const {model, history, seconds} = await trainRun(
+    const outcome = await trainAndScore(
       {...run, learningRate},
       bench,
-      {checkpoint: join(checkpoint, 'training')},
+      checkpoint,
       onProgress,
-    );
-    const scores = await evaluate(model, run, bench, checkpoint, onProgress);
-    saveOutcome(out, run, {...scores, history: curvesOf(history), seconds});
+    ).catch((error: Error) => void failures.push(`The run ${idOf(run)} failed: ${error.message}`));
+    if (!outcome) continue;
+    saveOutcome(out, run, outcome);
     fs.rmSync(checkpoint, {recursive: true});
-    dispose(model);
   }
+  if (failures.length > 0) throw new Error(failures.join('\n'));
 }

@@ -31,7 +31,9 @@ export interface Run {
 export const drops = (method: Method) => method === 'dropout' || method === 'dropConnect';
 
 export const idOf = ({length, network, method, knob, share, repeat, variant, learningRate}: Run) =>
-  [length, network, method, knob, share, repeat, variant ?? learningRate ?? []].flat().join('_');
+  [length, network, method, knob, share, repeat, variant ?? [], learningRate ?? []]
+    .flat()
+    .join('_');
 
 export const nameOf = ({method, network}: Run) => `${METHODS[method]}, ${NETWORKS[network]}`;
 
@@ -66,6 +68,7 @@ export const CONTROLS: Run[] = [
     {...cell('alexnet', 'flipout'), variant},
   ]),
   {...cell('vgg', 'flipout'), variant: 'noRenorm'},
+  {...cell('vgg', 'flipout'), variant: 'paperRenorm'},
 ];
 
 const RATES = [0.01, 0.05, 0.07, 0.1, 0.2];
@@ -106,7 +109,7 @@ export function planOf({study}: Preset) {
     const length = study?.seeds ?? (idOf(run) === idOf(cell('vgg', 'flipout')) ? 3 : 1);
     return Array.from({length}, (_, repeat) => ({...run, repeat}));
   }
-  /** A cell at each learning rate that is tried for it. */
+  /** A cell or a control at each learning rate that is tried for it. */
   const pilotsOf = (run: Run) =>
     (study?.pilot.learningRates ?? []).map((learningRate): Run => ({
       ...run,
@@ -115,7 +118,7 @@ export function planOf({study}: Preset) {
     }));
 
   const all = [
-    CELLS.flatMap(pilotsOf),
+    [...CELLS, ...controls].flatMap(pilotsOf),
     CELLS,
     [...CELLS, ...controls].flatMap(seedsOf),
     ...Object.values(sweeps),

@@ -5,7 +5,7 @@ import type {Knobs, Method} from './plan';
 export interface Study {
   /** For each cell of Table I, and each control. */
   seeds: number;
-  /** Every cell tries the same rates, in runs of this length, and then uses the best. */
+  /** Every cell and control tries the same rates, in runs of this length, and then uses the best. */
   pilot: {epochs: number; learningRates: number[]};
   /**
    * Training maps for the sweeps and Table III. They are few, so that a network can overfit. The KL
@@ -28,7 +28,7 @@ export interface Preset {
   /** By default an epoch is one pass over the training maps. */
   stepsPerEpoch?: number;
   batchSize: number;
-  /** A study uses it only for `--probe`. */
+  /** A study uses it for the sweeps. The rate bounds how far ρ moves, so a bracket holds at one rate only. */
   learningRate: number;
   /** Steps for the rate to fall by 10%. By default it decays along a cosine. */
   decaySteps?: Partial<Record<Method, number>>;
@@ -64,7 +64,7 @@ export const PRESETS = {
     epochs: {table: 20, sweep: 16},
     stepsPerEpoch: 100,
     batchSize: 32,
-    learningRate: 0.004,
+    learningRate: 0.006,
     initialRho: {table: -9, sweep: -6},
     samples: 32,
     curveMaps: 512,

@@ -45,7 +45,9 @@ function describe(preset: Preset): Record<string, string> {
     'steps for Tables II to IV': steps(epochs.sweep),
     'a run on fewer maps keeps its': preset.stepsPerEpoch ? 'steps' : 'epochs',
     'maps in a step': count(batchSize),
-    'learning rate': study ? 'chosen for each network by a pilot' : String(learningRate),
+    'learning rate': study
+      ? `chosen by a pilot for Table I, and ${learningRate} for Tables II to IV`
+      : String(learningRate),
     'its schedule': scheduleOf(preset),
     'ρ starts, for Table I, at': fixed(initialRho.table, 0),
     'ρ starts, for Tables II to IV, at': fixed(initialRho.sweep, 0),

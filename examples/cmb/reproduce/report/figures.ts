@@ -99,6 +99,10 @@ export function miscalibration(results: Results): Section {
   };
 }
 
+/** Worse than guessing. Moving statistics that lag can give hundreds of nats, or an overflow, saved as null. */
+const HIGHEST_NLL = 4;
+const capped = (nll: number | null) => Math.min(nll ?? Infinity, HIGHEST_NLL);
+
 export function curves(results: Results): Section {
   const {sweeps, sizes} = planOf(results.preset);
   const share = (run: Run) => `${100 * run.share}%`;
@@ -107,8 +111,8 @@ export function curves(results: Results): Section {
       const {nll, val_nll} = outcomeOf(results, run).history;
       const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i % COLORS.length]};
       return [
-        {...shared, y: nll, label: `${label(run)}, training`},
-        {...shared, y: val_nll, dashed: true, label: `${label(run)}, validation`},
+        {...shared, y: nll.map(capped), label: `${label(run)}, training`},
+        {...shared, y: val_nll.map(capped), dashed: true, label: `${label(run)}, validation`},
       ];
     });
     const title = `Fig. ${number}: ${nameOf(runs[0])}, by ${by}`;
@@ -119,7 +123,7 @@ export function curves(results: Results): Section {
   };
   return {
     title: 'Figs. 6 to 10: training curves',
-    text: 'Solid lines are the training maps, and dashed ones the validation maps.',
+    text: `Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
     figures: Object.fromEntries([
       draw(6, sweeps.alexnetDropout, 'rate', knobOf),
       draw(7, sweeps.vggDropout, 'rate', knobOf),
@@ -136,7 +140,6 @@ export function predictions(results: Results): Section {
     const {truth, mean, std} = outcomeOf(results, run).firstMaps!;
     const prediction = {mean: mean.map(physicalValues), std: std.map(widen)};
     const figure = plot.predictionPlot(prediction, truth.map(physicalValues), {
-      // This plot takes no legend, so its title names what is drawn.
       title: `Fig. 11: ${nameOf(run)}`,
       labels: LABELS,
     });

@@ -21,10 +21,10 @@ export const calibratedPart = (outcome: Outcome, part: (typeof PARTS)[number]) =
 
 export const NLL: Measure = {name: 'Calibrated NLL', of: ({calibrated}) => calibrated.nll};
 
-/** A median, since one bad epoch can be many nats off. */
+/** A median, since one epoch can be many nats off. Validation would measure the lag of moving statistics. */
 export const EARLY_NLL: Measure = {
-  name: 'Median validation NLL in the first half of training',
-  of: ({history: {val_nll}}) => median(val_nll.slice(0, Math.ceil(val_nll.length / 2)))!,
+  name: 'Median training NLL in the first half of the run',
+  of: ({history: {nll}}) => median(nll.slice(0, Math.ceil(nll.length / 2)))!,
 };
 
 const inLogs = (name: string, of: Reading): Measure => ({

@@ -1,11 +1,11 @@
 // Claims on the aleatoric and the epistemic part of the uncertainty.
-import {CELLS, phraseOf, planOf, type Run} from '../../plan';
+import {cell, CELLS, phraseOf, planOf, type Run} from '../../plan';
 import type {Preset} from '../../presets';
 import type {Results} from '../../results';
 import {fixed, fromTo} from '../format';
-import {ALEATORIC, calibratedPart, PARTS} from '../measures';
+import {ALEATORIC, EPISTEMIC, type Measure} from '../measures';
 import {outcomeOf} from '../section';
-import {difference, overSeeds, reachOf} from '../statistics';
+import {difference, overSeeds, reachOf, single} from '../statistics';
 import {UNKNOWN, verdictOf, type Row} from './verdict';
 
 /** Parts within this factor are about the same. */
@@ -22,34 +22,44 @@ const passesOf = ({epochs, stepsPerEpoch, batchSize, maps, study}: Preset) =>
 
 export const rule = (preset: Preset) =>
   `Aleatoric parts are the same if the interval of every ratio lies within a factor of ${SAME}, and differ if a widened one lies beyond it. ` +
+  'Their sameness counts only if the control, the epistemic parts, differ by that test. ' +
   `With more maps the epistemic part must fall by ${100 * STEADY}%, while the aleatoric part moves by less than that share, or by under a third of that fall. ` +
+  'A change counts only beyond two standard errors, by the spread of Table I’s seeds. ' +
   `This takes runs of at least ${MIN_PASSES} passes over the maps, and these make ${fixed(passesOf(preset), 1)}.`;
 
-function sameAleatoric(results: Results): Row {
-  const parts = CELLS.map((run) => overSeeds(results, run, ALEATORIC.of));
+function compare(results: Results, {of}: Measure) {
+  const parts = CELLS.map((run) => overSeeds(results, run, of));
   const gaps = parts.flatMap((a, i) => parts.slice(0, i).map((b) => difference(a, b)));
-  const values = parts.map(({value}) => Math.exp(value));
+  return {
+    values: parts.map(({value}) => Math.exp(value)),
+    areSame: gaps.every((gap) => Math.abs(gap.value) + reachOf(gap) < Math.log(SAME)),
+    differ: gaps.some((gap) => Math.abs(gap.value) - reachOf(gap, gaps.length) > Math.log(SAME)),
+  };
+}
+
+function sameAleatoric(results: Results): Row {
+  const [own, control] = [ALEATORIC, EPISTEMIC].map((part) => compare(results, part));
   return [
     'The aleatoric part is the same for every method and architecture',
-    verdictOf(
-      gaps.every((gap) => Math.abs(gap.value) + reachOf(gap) < Math.log(SAME)),
-      gaps.some((gap) => Math.abs(gap.value) - reachOf(gap, gaps.length) > Math.log(SAME)),
-    ),
-    `After calibration it spans ${fromTo(values, 3)}`,
+    verdictOf(own.areSame && control.differ, own.differ),
+    `After calibration it spans ${fromTo(own.values, 3)}, and the epistemic part ${fromTo(control.values, 3)}`,
   ];
 }
 
 function moreData(results: Results, runs: Run[]): Row {
   const [most, fewest] = [runs[0], runs.at(-1)!].map((run) => outcomeOf(results, run));
-  const [epistemic, aleatoric] = PARTS.map((part) => {
-    const [from, to] = [fewest, most].map((outcome) => calibratedPart(outcome, part));
-    return {fall: from - to, ratio: to / from};
+  const [epistemic, aleatoric] = [EPISTEMIC, ALEATORIC].map(({of}) => {
+    const like = cell(runs[0].network, runs[0].method);
+    const [from, to] = [fewest, most].map((outcome) => single(results, of(outcome), like, of));
+    const {value, error} = difference(to, from);
+    const fall = Math.exp(from.value) - Math.exp(to.value);
+    return {fall, ratio: Math.exp(value), isClear: Math.abs(value) > 2 * error};
   });
   const isSteady =
     Math.abs(aleatoric.ratio - 1) < STEADY || 3 * Math.abs(aleatoric.fall) < epistemic.fall;
   const verdict = verdictOf(
-    isSteady && epistemic.ratio < 1 - STEADY,
-    !isSteady || epistemic.ratio > 1 + STEADY,
+    isSteady && epistemic.isClear && epistemic.ratio < 1 - STEADY,
+    (!isSteady && aleatoric.isClear) || (epistemic.isClear && epistemic.ratio > 1 + STEADY),
   );
   return [
     `Only the epistemic part shrinks with data: ${phraseOf(runs[0])}`,

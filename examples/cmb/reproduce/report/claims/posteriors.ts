@@ -12,10 +12,16 @@ import {judgeLeads, showLead, UNKNOWN, verdictOf, type Row} from './verdict';
 /** The widths in the paper's Table V differ by up to 1.45. */
 const SAME_WIDTH = 1.5;
 
+/** Uniform on [−1, 1] in each parameter. */
+const THE_PRIOR = {
+  mean: PRIOR.map(() => 0),
+  covariance: PRIOR.map((_, i) => PRIOR.map((_, k) => (i === k ? 1 / 3 : 0))),
+};
+
 export const RULE =
   'The hardest parameter has the largest root mean squared error on the scale of its prior, averaged over the methods. ' +
   `Posteriors are roughly the same if, for the four networks and the map of Table V, all 1σ intervals overlap and their widths are within a factor of ${SAME_WIDTH}. ` +
-  'That is seen if it holds for every seed, and not seen if it holds for none.';
+  'That is seen if it holds for every seed and each posterior differs from the control, the prior, by that test. It is not seen if it holds for no seed.';
 
 function hardest(results: Results, network: Network): Row {
   const claim = `${PRIOR[0].symbol} is the hardest parameter for ${NETWORKS[network]}`;
@@ -35,9 +41,9 @@ function hardest(results: Results, network: Network): Row {
 }
 
 /** The worst over pairs and parameters. Intervals overlap while `shift` is under 1. */
-function disagreement(outcomes: Outcome[]) {
+function disagreement(examples: Outcome['example'][]) {
   const pairs = PRIOR.flatMap((_, i) => {
-    const marginals = outcomes.map(({example}) => ({
+    const marginals = examples.map((example) => ({
       centre: example.mean[i],
       std: Math.sqrt(example.covariance[i][i]),
     }));
@@ -49,14 +55,21 @@ function disagreement(outcomes: Outcome[]) {
   };
 }
 
+const agrees = ({shift, ratio}: ReturnType<typeof disagreement>) => shift < 1 && ratio < SAME_WIDTH;
+
 function samePosterior(results: Results): Row {
-  const bySeed = transpose<Outcome>(BEST_FOUR.map((run) => outcomesOf(results, run)));
+  const bySeed = transpose<Outcome['example']>(
+    BEST_FOUR.map((run) => outcomesOf(results, run).map(({example}) => example)),
+  );
+  const haveLearned = !bySeed.flat().some((example) => agrees(disagreement([example, THE_PRIOR])));
   const seeds = bySeed.map(disagreement);
-  const agreeing = seeds.filter(({shift, ratio}) => shift < 1 && ratio < SAME_WIDTH).length;
+  const agreeing = seeds.filter(agrees).length;
   const [shifts, ratios] = [seeds.map(({shift}) => shift), seeds.map(({ratio}) => ratio)];
   return [
     'The methods give roughly the same posterior',
-    seeds.length > 1 ? verdictOf(agreeing === seeds.length, agreeing === 0) : UNKNOWN,
+    seeds.length > 1
+      ? verdictOf(haveLearned && agreeing === seeds.length, agreeing === 0)
+      : UNKNOWN,
     `It holds for ${agreeing} of ${seeds.length} ${seeds.length > 1 ? 'seeds' : 'seed'}: at worst, means are ` +
       `${fromTo(shifts, 2)} times their summed σ apart, and widths differ by a factor of ${fromTo(ratios, 2)}`,
   ];

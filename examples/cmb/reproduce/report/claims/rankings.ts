@@ -48,17 +48,18 @@ export function choices(results: Results): Row[] {
     network: Network,
     variant: Run['variant'],
     measure = NLL,
+    chosen?: Run['variant'],
   ): Row => {
     const title = `${claim} on ${NETWORKS[network]}`;
     if (!results.preset.study) return [title, UNKNOWN, 'This preset has no control'];
     const run = cell(network, 'flipout');
-    const lead = leadOver(results, run, {...run, variant}, measure);
+    const lead = leadOver(results, {...run, variant: chosen}, {...run, variant}, measure);
     const evidence = `${measure.name}: it leads its control by ${showLead(lead, measure)}`;
     return [title, judgeLeads([lead]), evidence];
   };
   return [
-    control('Renormalization does better', 'vgg', 'noRenorm'),
-    control('Renormalization converges faster', 'vgg', 'noRenorm', EARLY_NLL),
+    control('Renormalization does better', 'vgg', 'noRenorm', NLL, 'paperRenorm'),
+    control('Renormalization converges faster', 'vgg', 'noRenorm', EARLY_NLL, 'paperRenorm'),
     ...BOTH.map((network) => control('A trainable prior does better', network, 'fixedPrior')),
     ...BOTH.map((network) =>
       control('A deterministic last layer does better', network, 'randomHead'),

@@ -10,22 +10,22 @@ import {survey} from '../sweeps';
 import {judgeLeads, NOT_SEEN, SEEN, showLead, UNKNOWN, type Row, type Verdict} from './verdict';
 
 export const RULE =
-  'A rate or a penalty calibrates if it moves 1σ coverage by four standard errors, and brings it within two of 68.3% or across it. ' +
-  'It fails if the regions start too narrow and it closes less than half of the gap. ' +
+  'A rate or a penalty calibrates if it raises 1σ coverage by four standard errors, of maps and seeds together, and brings it within two sampling errors of 68.3% or across it. ' +
+  'It fails if the regions start too narrow and it closes less than half of the gap. On VGG it also fails if they stay too wide, and move by less than half as much as AlexNet’s. ' +
   'Its failure on VGG counts only if it calibrates the control, AlexNet, at a setting within VGG’s range. ' +
-  'To compare the two ways of calibrating, the network with no penalty or the least rate is calibrated afterwards, and compared with the setting nearest to 68.3%, ' +
-  'which is given the better of its two NLLs. Sweeps have one seed, so they borrow Table I’s spread, which may be too small for them.';
+  'To compare the two ways of calibrating, the network with no penalty or the least rate is calibrated afterwards, and compared with the setting whose factor s is nearest to 1. ' +
+  'Sweeps have one seed, so they borrow Table I’s spread, which may be too small for them.';
 
 const knobName = ({method}: Run) => (drops(method) ? 'rate' : 'penalty');
 
 function calibrates(results: Results, sweep: Run[]): [Verdict, string] {
-  const {low, high, near, reaches, missOf, free, tuned} = survey(results, sweep);
+  const {low, high, reaches, widens, closed} = survey(results, sweep);
   const span = `1σ coverage spans ${percent(low)} to ${percent(high)}%`;
   if (reaches) {
-    return high - low >= 2 * near ? [SEEN, span] : [UNKNOWN, `${span}, so there is little to tune`];
+    return widens ? [SEEN, span] : [UNKNOWN, `${span}, with no clear rise`];
   }
   if (low > LEVELS[0]) return [UNKNOWN, `${span}, and no setting narrows the regions`];
-  return missOf(tuned) > missOf(free) / 2
+  return closed < 1 / 2
     ? [NOT_SEEN, span]
     : [UNKNOWN, `${span}, and a longer sweep might reach 68.3%`];
 }
@@ -37,12 +37,16 @@ const tuning = (results: Results, sweep: Run[]): Row => [
 
 function noTuning(results: Results, sweep: Run[], control: Run[]): Row {
   const claim = `The ${knobName(sweep[0])} does not calibrate ${phraseOf(sweep[0])}`;
-  const [verdict, evidence] = calibrates(results, sweep);
-  if (verdict !== NOT_SEEN) return [claim, verdict === SEEN ? NOT_SEEN : UNKNOWN, evidence];
+  const [verdict, span] = calibrates(results, sweep);
+  const [own, {low, high, tuned}] = [sweep, control].map((runs) => survey(results, runs));
+  const staysWide = !own.reaches && own.low > LEVELS[0] && own.high - own.low < (high - low) / 2;
+  // The paper puts the failure down to normalizing each batch, which stops once the statistics freeze.
+  const evidence = results.preset.sky.cutOuts ? `With statistics that freeze, ${span}` : span;
+  if (verdict === SEEN) return [claim, NOT_SEEN, evidence];
+  if (verdict === UNKNOWN && !staysWide) return [claim, UNKNOWN, evidence];
   if (calibrates(results, control)[0] !== SEEN) {
     return [claim, UNKNOWN, `${evidence}, but the control, AlexNet, does not show the effect`];
   }
-  const {tuned} = survey(results, control);
   const knobs = sweep.map(({knob}) => knob);
   return Math.min(...knobs) <= tuned.knob && tuned.knob <= Math.max(...knobs)
     ? [claim, SEEN, evidence]
@@ -56,9 +60,8 @@ function afterBeatsTuning(results: Results, sweep: Run[]): Row {
   if (!reaches) return [claim, UNKNOWN, 'No setting calibrates it, so there is nothing to beat'];
   if (free === tuned) return [claim, UNKNOWN, 'The least setting is also the best calibrated'];
   const estimate = (nll: number) => single(results, nll, cell(first.network, first.method), NLL.of);
-  const {uncalibrated, calibrated} = outcomeOf(results, tuned);
   const lead = difference(
-    estimate(Math.min(uncalibrated.nll, calibrated.nll)),
+    estimate(outcomeOf(results, tuned).uncalibrated.nll),
     estimate(NLL.of(outcomeOf(results, free))),
   );
   const evidence = `NLL: ${knobOf(free)}, calibrated, leads ${knobOf(tuned)} by ${showLead(lead, NLL)}`;

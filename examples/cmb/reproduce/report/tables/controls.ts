@@ -5,10 +5,11 @@ import {EARLY_NLL, outcomesOf} from '../measures';
 import type {Section} from '../section';
 import {COLUMNS} from './columns';
 
-const CHANGES = {
+export const CHANGES = {
   fixedPrior: 'a fixed prior',
   randomHead: 'a Flipout last layer',
-  noRenorm: 'no renormalization',
+  noRenorm: 'no normalization',
+  paperRenorm: 'renormalization on Ioffe’s schedule',
 };
 
 export function controls(results: Results): Section | undefined {
@@ -26,8 +27,8 @@ export function controls(results: Results): Section | undefined {
     title: 'The controls',
     text:
       'Each control undoes one of the paper’s choices, which the paper says are better but gives no figures for. ' +
-      'It has the seeds and the learning rate of its network in Table I, and no rate was tuned for it. ' +
-      'The early NLL is the median on the validation maps over the first half of training.',
+      'The exception restores one: our VGG freezes its statistics, so the claims on renormalization set Ioffe’s schedule against no normalization. ' +
+      'The early NLL is the median on the training maps over the first half of training.',
     table: [['', 'change', ...columns.map(({name}) => name)], ...rows],
   };
 }

@@ -79,6 +79,7 @@ export const byPenalty = (results: Results): Section => ({
   ...bySetting(
     results,
     false,
-    'The noise in a weight is softplus(ρ). Since ρ is negative, an L2 penalty on it should widen the regions.',
+    'The noise in a weight is softplus(ρ). Since ρ is negative, an L2 penalty on it should widen the regions. ' +
+      'The paper also tried a penalty on the sum of ρ, which narrows them, and which is not swept here.',
   ),
 });

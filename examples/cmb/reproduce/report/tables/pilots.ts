@@ -3,24 +3,29 @@ import {CELLS, nameOf, phraseOf, planOf, type Run} from '../../plan';
 import type {Results} from '../../results';
 import {count, fixed, list, sentences} from '../format';
 import {outcomeOf, type Section} from '../section';
+import {CHANGES} from './controls';
 
 export function pilots(results: Results): Section | undefined {
   const {study, stepsPerEpoch} = results.preset;
   if (!study) return undefined;
   const {epochs, learningRates: rates} = study.pilot;
-  const {pilotsOf} = planOf(results.preset);
+  const {pilotsOf, controls} = planOf(results.preset);
+  const tuned = [...CELLS, ...controls];
+  const changeOf = ({variant}: Run) => (variant ? ` with ${CHANGES[variant]}` : '');
   const nllOf = (pilot: Run) => outcomeOf(results, pilot).calibrated.nll;
   const best = (run: Run) =>
     learningRateOf(run, results.preset, (pilot) => outcomeOf(results, pilot));
   function atEnd(end: string, rate: number) {
-    const names = CELLS.filter((run) => best(run) === rate).map(phraseOf);
+    const names = tuned
+      .filter((run) => best(run) === rate)
+      .map((run) => phraseOf(run) + changeOf(run));
     return (
       names.length > 0 &&
       `The best rate is the ${end} tried for ${list(names)}, so a better one may lie beyond it.`
     );
   }
-  const rows = CELLS.map((run) => [
-    nameOf(run),
+  const rows = tuned.map((run) => [
+    nameOf(run) + changeOf(run),
     ...pilotsOf(run).map(
       (pilot) => fixed(nllOf(pilot), 2) + (pilot.learningRate === best(run) ? ' ✓' : ''),
     ),
@@ -30,7 +35,8 @@ export function pilots(results: Results): Section | undefined {
     title: 'The choice of learning rates',
     text: [
       `Every network tried the same rates, for ${length} with one seed. Each figure is the calibrated NLL on the validation maps, ` +
-        'so the test maps had no say. A tick marks the rate that the network’s other runs use, its controls among them.',
+        'so the test maps had no say. A tick marks the rate that its full runs use. ' +
+        'The rate also bounds how far ρ can rise, and so how large the epistemic part of RT and Flipout can grow.',
       sentences([atEnd('lowest', Math.min(...rates)), atEnd('highest', Math.max(...rates))]),
     ],
     table: [['', ...rates.map(String)], ...rows],
