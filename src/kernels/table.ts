@@ -22,6 +22,7 @@ export function addRoutes(): void {
   ops.movingAverage.routes.add(engine.movingAverage);
   ops.normalKlFromRho.routes.add(engine.normalKlFromRho);
   ops.perturbation.routes.add(engine.perturbation);
+  ops.dropout.routes.add(engine.dropout);
   ops.sampleNormal.routes.add(engine.sampleNormal);
   ops.softplus.routes.add(engine.softplus);
   ops.stdFromRho.routes.add(engine.stdFromRho);

@@ -94,6 +94,14 @@ export function formulaTests() {
     });
   });
 
+  test.each([0, 0.01, 0.6])('dropout at a rate of %d', (rate) => {
+    const twice = (x) => {
+      const rng = new Rng(5);
+      return tf.add(kernels.dropout(x, rate, rng), tf.sin(kernels.dropout(x, rate, rng)));
+    };
+    return expectPlainResult(twice, [normals([3, 41, 23, 7])]);
+  });
+
   test('normalKlFromRho', async () => {
     const rho = tf.sub(tf.mul(normals([37, 3], 1), 4), 5);
     await expectPlainResult(

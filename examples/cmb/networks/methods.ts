@@ -51,6 +51,11 @@ export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps 
   const dropping = () => ({rate, seed: rng.seed()});
 
   const {layers} = bayes;
+  // At a rate of 0 this is a plain convolution, which the engine runs faster than tf.js's own layer.
+  const quietConv = (shape: ConvShape) =>
+    options.anySize
+      ? layers.dropConnectConv2d({...shape, ...decayed(), rate: 0})
+      : tf.layers.conv2d({...shape, ...decayed()});
   const methods: Record<typeof method, LinearMaps> = {
     flipout: {
       conv: (shape) => [layers.flipoutConv2d({...shape, ...gaussian()})],
@@ -61,7 +66,7 @@ export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps 
       dense: (shape) => [layers.reparamDense({...shape, ...gaussian()})],
     },
     dropout: {
-      conv: (shape) => [tf.layers.conv2d({...shape, ...decayed()}), layers.mcDropout(dropping())],
+      conv: (shape) => [quietConv(shape), layers.mcDropout(dropping())],
       dense: (shape) => [tf.layers.dense({...shape, ...decayed()}), layers.mcDropout(dropping())],
     },
     dropConnect: {

@@ -109,12 +109,17 @@ export class Rng {
   /** 0 with probability `rate`, otherwise 1 / (1 − rate): a dropout mask whose mean is 1. */
   mask(count: number, rate: number): Float32Array {
     const values = new Float32Array(count).fill(1 / (1 - rate));
-    if (rate === 0) return values;
+    this.forEachDrop(count, rate, (i) => (values[i] = 0));
+    return values;
+  }
+
+  /** @internal Visits the places where `mask` would have a zero. */
+  forEachDrop(count: number, rate: number, visit: (index: number) => void): void {
+    if (rate === 0) return;
     // The gaps between drops are geometric, so a low rate takes few random numbers.
     const scale = 1 / Math.log1p(-rate);
     const gap = () => Math.floor(Math.log(this.uniform()) * scale);
-    for (let i = gap(); i < count; i += gap() + 1) values[i] = 0;
-    return values;
+    for (let i = gap(); i < count; i += gap() + 1) visit(i);
   }
 
   /** 0 … count − 1 in random order. */

@@ -1,6 +1,7 @@
 // The compiled engine: kernels written once in C (see ./c), and the routes that lead to them.
 export {conv2d, convBlock, flipoutConv2d} from './conv';
 export {dense, denseBlock, flipoutDense, matMulArrays} from './dense';
+export {dropout} from './dropout';
 export {adam} from './elementwise';
 export {isAvailable} from './launch';
 export {movingAverage, normalize, renormalize} from './renorm';

@@ -19,3 +19,8 @@ export const sampleNormal = operation((mean: tf.Tensor, std: tf.Tensor, rngs: Rn
     return tf.reshape(draws, [rngs.length, ...std.shape]);
   }),
 );
+
+/** x times the next values of `rng.mask`, one for each of its entries. */
+export const dropout = operation((x: tf.Tensor, rate: number, rng: Rng): tf.Tensor =>
+  tf.mul(x, tf.tensor(rng.mask(x.size, rate), x.shape)),
+);

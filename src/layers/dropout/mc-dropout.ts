@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import {checkRate} from '../../core/options';
 import type {Rng} from '../../core/random/rng';
+import {dropout} from '../../kernels';
 import type {Config} from '../../tfjs/layer-parts';
 import {UnitNoiseLayer, type UnitNoiseArgs} from './unit-noise';
 
@@ -25,6 +26,10 @@ export class MCDropout extends UnitNoiseLayer {
   /** @internal */
   override get isRandom(): boolean {
     return this.rate > 0;
+  }
+
+  protected override estimate(x: tf.Tensor, rng: Rng): tf.Tensor {
+    return this.noiseShape ? super.estimate(x, rng) : dropout(x, this.rate, rng);
   }
 
   protected sampleNoise(count: number, rng: Rng): Float32Array {

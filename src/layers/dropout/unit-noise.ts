@@ -18,7 +18,7 @@ export interface UnitNoiseArgs extends SeededArgs {
 export abstract class UnitNoiseLayer extends BayesLayer {
   /** @internal */
   override readonly stochastic = true;
-  private readonly noiseShape: Shape | null;
+  protected readonly noiseShape: Shape | null;
 
   constructor(args: UnitNoiseArgs, options: string[], state?: string[]) {
     super(args, [...options, 'noiseShape', 'seed'], state);
