@@ -71,7 +71,7 @@ export const PRESETS = {
     spectra: {maps: 500, sizes: [128, 256, 512]},
     study: {
       seeds: 3,
-      pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018]},
+      pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018, 0.054]},
       sweepMaps: 5000,
       sweepSamples: 16,
       knobs: {
