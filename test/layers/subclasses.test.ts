@@ -43,3 +43,13 @@ test('noisyProduct decides the output in training, and can use map', () => {
   }
   expectClose(modelOf(Noiseless).predict(tf.tensor(x)), [3, 3, 3]);
 });
+
+test('a subclass of MCDropout trains with its own noise', () => {
+  class Tripled extends bayes.MCDropout {
+    sampleNoise(count) {
+      return new Float32Array(count).fill(3);
+    }
+  }
+  const y = new Tripled({rate: 0.5}).apply(tf.ones([2, 2]), {training: true});
+  expect(Array.from(y.dataSync())).toEqual([3, 3, 3, 3]);
+});

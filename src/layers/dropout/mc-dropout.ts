@@ -28,8 +28,11 @@ export class MCDropout extends UnitNoiseLayer {
     return this.rate > 0;
   }
 
+  /** @internal */
   protected override estimate(x: tf.Tensor, rng: Rng): tf.Tensor {
-    return this.noiseShape ? super.estimate(x, rng) : dropout(x, this.rate, rng);
+    // A subclass may sample or apply its noise in another way.
+    const isPlain = this.isUnaltered && !this.noiseShape;
+    return isPlain ? dropout(x, this.rate, rng) : super.estimate(x, rng);
   }
 
   protected sampleNoise(count: number, rng: Rng): Float32Array {

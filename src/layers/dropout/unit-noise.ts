@@ -18,6 +18,7 @@ export interface UnitNoiseArgs extends SeededArgs {
 export abstract class UnitNoiseLayer extends BayesLayer {
   /** @internal */
   override readonly stochastic = true;
+  /** @internal */
   protected readonly noiseShape: Shape | null;
 
   constructor(args: UnitNoiseArgs, options: string[], state?: string[]) {
