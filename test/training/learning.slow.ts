@@ -56,7 +56,8 @@ test.each([
 );
 
 test('batchRenorm loses little in the last steps of a cosine schedule', async () => {
-  const [noise, steps] = [0.01, 1000];
+  // Shorter runs have not converged, with or without normalization, so rounding decides their score.
+  const [noise, steps] = [0.01, 3000];
   const data = (rows, seed) => {
     const x = normalTensor([rows, 2], seed);
     return [x, x.add(normalTensor([rows, 2], -seed).mul(noise))];
