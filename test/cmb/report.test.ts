@@ -1,3 +1,4 @@
+import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
 import {PRESETS} from '../../examples/cmb/reproduce/presets';
 import {curves} from '../../examples/cmb/reproduce/report/figures';
 import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables/knobs';
@@ -59,6 +60,17 @@ test('the pilots mark the rate in use, and remark on a best rate at an end', () 
   expect(changed(pilots).text).not.toMatch(/beyond/);
   const fast = where({method: 'reparam', learningRate: 0.004}, (o) => (o.calibrated.nll = -9));
   expect(changed(pilots, fast).text).toMatch(/highest tried for RT on VGG and RT on AlexNet/);
+});
+
+test('a pilot that diverged is shown as such, and the best of the others is used', () => {
+  const [, best] = planOf(syntheticStudy().preset).pilotsOf(cell('vgg', 'dropout'));
+  const diverge = ({runs}) => (runs[idOf(best)] = {diverged: true});
+  expect(changed(pilots, diverge).table[1]).toEqual([
+    'Dropout, VGG',
+    '−2.32 ✓',
+    'diverged',
+    '−2.32',
+  ]);
 });
 
 test('the paper’s coverage stands only beside the settings that it used', () => {

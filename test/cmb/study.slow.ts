@@ -47,13 +47,14 @@ test('a tiny study runs from training to a whole report', async () => {
   expect(files['report.html'].match(/.{0,80}(NaN|undefined|Infinity)/g)).toBeNull();
 });
 
+const run = cell('alexnet', 'reparam');
+const trying = (learningRates) => ({
+  ...preset,
+  study: {...preset.study, pilot: {epochs: 1, learningRates}},
+});
+
 test('a run waits for its pilots, and then trains at the rate of the best', async () => {
   await startBackend('wasm');
-  const run = cell('alexnet', 'reparam');
-  const trying = (learningRates) => ({
-    ...preset,
-    study: {...preset.study, pilot: {epochs: 1, learningRates}},
-  });
   async function curveAfter(folder, rates, best) {
     const [given, path] = [trying(rates), join(out, folder)];
     await execute([run], given, 0, path);
@@ -70,10 +71,24 @@ test('a run waits for its pilots, and then trains at the rate of the best', asyn
 
 test('a run that diverges is named, and the runs after it are done', async () => {
   await startBackend('wasm');
-  const [pilot] = planOf(preset).pilotsOf(cell('alexnet', 'reparam'));
-  const [wild, path] = [{...pilot, learningRate: 1e30}, join(out, 'wild')];
-  await expect(execute([wild, pilot], preset, 0, path)).rejects.toThrow(
+  const [first, second] = planOf(preset).runs.filter((run) => run.length === 'sweep');
+  const [wild, path] = [{...first, learningRate: 1e30}, join(out, 'wild')];
+  await expect(execute([wild, second], preset, 0, path)).rejects.toThrow(
     `The run ${idOf(wild)} failed: fitDataset: training diverged`,
   );
-  expect(savedOutcome(path, pilot).scale).toBeGreaterThan(0);
+  expect(savedOutcome(path, wild)).toBeUndefined();
+  expect(savedOutcome(path, second).scale).toBeGreaterThan(0);
+});
+
+test('a pilot that diverges is recorded, and its cell needs one that does not', async () => {
+  await startBackend('wasm');
+  const path = join(out, 'wild pilot');
+  const withPilots = (given) => execute([...planOf(given).pilotsOf(run), run], given, 0, path);
+  await expect(withPilots(trying([1e30]))).rejects.toThrow(
+    `The run ${idOf(run)} failed: all its pilots diverged`,
+  );
+  const [wild] = planOf(trying([1e30])).pilotsOf(run);
+  expect(savedOutcome(path, wild)).toEqual({diverged: true});
+  await withPilots(trying([0.001, 1e30]));
+  expect(savedOutcome(path, run).scale).toBeGreaterThan(0);
 });

@@ -8,7 +8,7 @@ import {evaluate} from './evaluate';
 import {learningRateOf} from './pilots';
 import {idOf, type Run} from './plan';
 import type {Preset} from './presets';
-import {checkpointOf, savedOutcome, saveOutcome} from './results';
+import {checkpointOf, savedOutcome, saveOutcome, type Ending} from './results';
 import {trainRun, type Bench} from './train';
 
 export function prepare(preset: Preset, seed: number): Bench {
@@ -58,25 +58,29 @@ export async function execute(
   out: string,
 ): Promise<void> {
   let bench: Bench | undefined;
-  const failures: string[] = [];
-  for (const [index, run] of runs.entries()) {
+  async function complete(run: Run, label: string) {
     const learningRate = learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot));
-    if (!learningRate) continue;
+    if (!learningRate) return;
     bench ??= prepare(preset, seed);
     const bar = progressBar();
-    const label = `${index + 1}/${runs.length} ${idOf(run)}`;
     const onProgress: OnProgress = (progress) =>
       bar({...progress, stage: `${label} ${progress.stage}`});
     const checkpoint = checkpointOf(out, run);
-    const outcome = await trainAndScore(
-      {...run, learningRate},
-      bench,
-      checkpoint,
-      onProgress,
-    ).catch((error: Error) => void failures.push(`The run ${idOf(run)} failed: ${error.message}`));
-    if (!outcome) continue;
-    saveOutcome(out, run, outcome);
-    fs.rmSync(checkpoint, {recursive: true});
+    const ending = await trainAndScore({...run, learningRate}, bench, checkpoint, onProgress).catch(
+      (error: Error): Ending => {
+        if (run.length === 'pilot' && /training diverged/.test(error.message))
+          return {diverged: true};
+        throw error;
+      },
+    );
+    saveOutcome(out, run, ending);
+    fs.rmSync(checkpoint, {recursive: true, force: true});
   }
+
+  const failures: string[] = [];
+  for (const [index, run] of runs.entries())
+    await complete(run, `${index + 1}/${runs.length} ${idOf(run)}`).catch((error: Error) =>
+      failures.push(`The run ${idOf(run)} failed: ${error.message}`),
+    );
   if (failures.length > 0) throw new Error(failures.join('\n'));
 }

@@ -1,7 +1,7 @@
 import {least} from 'd3-array';
 import {planOf, type Run} from './plan';
 import type {Preset} from './presets';
-import type {Outcome} from './results';
+import {isScored, type Ending} from './results';
 
 /**
  * A run's learning rate. In a study, a cell or a control takes that of its best pilot, and has none until
@@ -10,10 +10,16 @@ import type {Outcome} from './results';
 export function learningRateOf(
   run: Run,
   preset: Preset,
-  outcomeOf: (pilot: Run) => Outcome | undefined,
+  endingOf: (pilot: Run) => Ending | undefined,
 ): number | undefined {
   if (run.length !== 'table' || !preset.study) return run.learningRate ?? preset.learningRate;
   const pilots = planOf(preset).pilotsOf({...run, repeat: 0});
-  if (!pilots.every(outcomeOf)) return undefined;
-  return least(pilots, (pilot) => outcomeOf(pilot)!.calibrated.nll)!.learningRate;
+  if (!pilots.every(endingOf)) return undefined;
+  const scored = pilots.flatMap((pilot) => {
+    const ending = endingOf(pilot);
+    return isScored(ending) ? [{rate: pilot.learningRate, nll: ending.calibrated.nll}] : [];
+  });
+  const best = least(scored, ({nll}) => nll);
+  if (!best) throw new Error('all its pilots diverged, so the preset needs a lower learning rate.');
+  return best.rate;
 }

@@ -8,6 +8,11 @@ import type {measureSpectra} from './spectra';
 
 export type Outcome = Awaited<ReturnType<typeof evaluate>> & {history: History; seconds: number};
 
+/** A pilot's rate may be too high to train at all, which is a result too. */
+export type Ending = Outcome | {diverged: true};
+
+export const isScored = (ending?: Ending): ending is Outcome => !!ending && !('diverged' in ending);
+
 /** All that the report is made from. */
 export interface Results {
   version: 1;
@@ -16,7 +21,7 @@ export interface Results {
   seed: number;
   backend: string;
   spectra: ReturnType<typeof measureSpectra>;
-  runs: Record<string, Outcome>;
+  runs: Record<string, Ending>;
 }
 
 const pathOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.json`);
@@ -24,7 +29,7 @@ const pathOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.json`)
 /** A folder, which is removed once the run's outcome is saved. */
 export const checkpointOf = (out: string, run: Run) => join(out, 'runs', `${idOf(run)}.checkpoint`);
 
-export const savedOutcome = (out: string, run: Run) => readJson<Outcome>(pathOf(out, run));
+export const savedOutcome = (out: string, run: Run) => readJson<Ending>(pathOf(out, run));
 
 /** Five digits are more than any figure deserves, and keep the file small. */
 export function writeRounded(path: string, value: unknown): void {
@@ -33,7 +38,7 @@ export function writeRounded(path: string, value: unknown): void {
   writeFile(path, `${JSON.stringify(value, round)}\n`);
 }
 
-export const saveOutcome = (out: string, run: Run, outcome: Outcome) =>
+export const saveOutcome = (out: string, run: Run, outcome: Ending) =>
   writeRounded(pathOf(out, run), outcome);
 
 export function readResults(path: string): Results {

@@ -1,7 +1,7 @@
 import {sum} from 'd3-array';
 import {drops, planOf} from '../plan';
 import {PRESETS, type Preset} from '../presets';
-import type {Results} from '../results';
+import {isScored, type Results} from '../results';
 import {count, fixed, knobOf, list} from './format';
 import type {Section} from './section';
 
@@ -61,7 +61,7 @@ function describe(preset: Preset): Record<string, string> {
 export function departures({name, preset, seed, backend, runs}: Results): Section {
   const {sky, study} = preset;
   const [ours, theirs] = [preset, PRESETS.paper].map(describe);
-  const outcomes = Object.values(runs);
+  const outcomes = Object.values(runs).filter(isScored);
   const rows = Object.keys(ours)
     .filter((key) => ours[key] !== theirs[key])
     .map((key) => [key, ours[key], theirs[key]]);

@@ -1,5 +1,5 @@
 import {idOf, type Run} from '../plan';
-import type {Outcome, Results} from '../results';
+import {isScored, type Outcome, type Results} from '../results';
 
 /** A part of the report, before it is HTML or Markdown. */
 export interface Section {
@@ -13,6 +13,7 @@ export interface Section {
 }
 
 export function outcomeOf({runs}: Results, run: Run): Outcome {
-  if (runs[idOf(run)]) return runs[idOf(run)];
+  const outcome = runs[idOf(run)];
+  if (isScored(outcome)) return outcome;
   throw new Error(`The results lack the run ${idOf(run)}.`);
 }

@@ -1,6 +1,6 @@
 import {learningRateOf} from '../../pilots';
-import {CELLS, nameOf, phraseOf, planOf, type Run} from '../../plan';
-import type {Results} from '../../results';
+import {CELLS, idOf, nameOf, phraseOf, planOf, type Run} from '../../plan';
+import {isScored, type Results} from '../../results';
 import {count, fixed, list, sentences} from '../format';
 import {outcomeOf, type Section} from '../section';
 import {CHANGES} from './controls';
@@ -12,9 +12,12 @@ export function pilots(results: Results): Section | undefined {
   const {pilotsOf, controls} = planOf(results.preset);
   const tuned = [...CELLS, ...controls];
   const changeOf = ({variant}: Run) => (variant ? ` with ${CHANGES[variant]}` : '');
-  const nllOf = (pilot: Run) => outcomeOf(results, pilot).calibrated.nll;
-  const best = (run: Run) =>
-    learningRateOf(run, results.preset, (pilot) => outcomeOf(results, pilot));
+  const endingOf = (pilot: Run) => results.runs[idOf(pilot)] ?? outcomeOf(results, pilot);
+  function scoreOf(pilot: Run) {
+    const ending = endingOf(pilot);
+    return isScored(ending) ? fixed(ending.calibrated.nll, 2) : 'diverged';
+  }
+  const best = (run: Run) => learningRateOf(run, results.preset, endingOf);
   function atEnd(end: string, rate: number) {
     const names = tuned
       .filter((run) => best(run) === rate)
@@ -27,7 +30,7 @@ export function pilots(results: Results): Section | undefined {
   const rows = tuned.map((run) => [
     nameOf(run) + changeOf(run),
     ...pilotsOf(run).map(
-      (pilot) => fixed(nllOf(pilot), 2) + (pilot.learningRate === best(run) ? ' ✓' : ''),
+      (pilot) => scoreOf(pilot) + (pilot.learningRate === best(run) ? ' ✓' : ''),
     ),
   ]);
   const length = stepsPerEpoch ? `${count(epochs * stepsPerEpoch)} steps` : `${epochs} epochs`;
