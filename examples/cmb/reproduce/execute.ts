@@ -47,6 +47,13 @@ async function trainAndScore(run: Run, bench: Bench, checkpoint: string, onProgr
   }
 }
 
+const endIfPilotDiverged =
+  (run: Run) =>
+  (error: Error): Ending => {
+    if (run.length === 'pilot' && /training diverged/.test(error.message)) return {diverged: true};
+    throw error;
+  };
+
 /**
  * Trains and scores each run, going on from its checkpoint. One whose pilots have not ended is skipped.
  * One that fails, as by diverging, would fail at every restart, so the rest are done before it is reported.
@@ -58,29 +65,35 @@ export async function execute(
   out: string,
 ): Promise<void> {
   let bench: Bench | undefined;
-  async function complete(run: Run, label: string) {
-    const learningRate = learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot));
-    if (!learningRate) return;
-    bench ??= prepare(preset, seed);
+  const failures: string[] = [];
+  async function attempt<T>(run: Run, work: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      failures.push(`The run ${idOf(run)} failed: ${(error as Error).message}`);
+      return undefined;
+    }
+  }
+
+  for (const [index, run] of runs.entries()) {
+    const learningRate = await attempt(run, () =>
+      learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot)),
+    );
+    if (!learningRate) continue;
+    const ready = (bench ??= prepare(preset, seed));
     const bar = progressBar();
+    const label = `${index + 1}/${runs.length} ${idOf(run)}`;
     const onProgress: OnProgress = (progress) =>
       bar({...progress, stage: `${label} ${progress.stage}`});
     const checkpoint = checkpointOf(out, run);
-    const ending = await trainAndScore({...run, learningRate}, bench, checkpoint, onProgress).catch(
-      (error: Error): Ending => {
-        if (run.length === 'pilot' && /training diverged/.test(error.message))
-          return {diverged: true};
-        throw error;
-      },
+    const ending = await attempt(run, () =>
+      trainAndScore({...run, learningRate}, ready, checkpoint, onProgress).catch(
+        endIfPilotDiverged(run),
+      ),
     );
+    if (!ending) continue;
     saveOutcome(out, run, ending);
     fs.rmSync(checkpoint, {recursive: true, force: true});
   }
-
-  const failures: string[] = [];
-  for (const [index, run] of runs.entries())
-    await complete(run, `${index + 1}/${runs.length} ${idOf(run)}`).catch((error: Error) =>
-      failures.push(`The run ${idOf(run)} failed: ${error.message}`),
-    );
   if (failures.length > 0) throw new Error(failures.join('\n'));
 }

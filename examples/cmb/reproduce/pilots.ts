@@ -14,11 +14,11 @@ export function learningRateOf(
 ): number | undefined {
   if (run.length !== 'table' || !preset.study) return run.learningRate ?? preset.learningRate;
   const pilots = planOf(preset).pilotsOf({...run, repeat: 0});
-  if (!pilots.every(endingOf)) return undefined;
-  const scored = pilots.flatMap((pilot) => {
-    const ending = endingOf(pilot);
-    return isScored(ending) ? [{rate: pilot.learningRate, nll: ending.calibrated.nll}] : [];
-  });
+  const endings = pilots.map(endingOf);
+  if (endings.includes(undefined)) return undefined;
+  const scored = endings.flatMap((ending, i) =>
+    isScored(ending) ? [{rate: pilots[i].learningRate, nll: ending.calibrated.nll}] : [],
+  );
   const best = least(scored, ({nll}) => nll);
   if (!best) throw new Error('all its pilots diverged, so the preset needs a lower learning rate.');
   return best.rate;
