@@ -56,10 +56,24 @@ test('Table I gives the mean and spread, and says whether more draws change a di
 });
 
 test('the pilots mark the rate in use, and remark on a best rate at an end', () => {
-  expect(changed(pilots).table[1]).toEqual(['Dropout, VGG', '−2.32', '−3.01 ✓', '−2.32']);
+  expect(changed(pilots).table[1]).toEqual([
+    'Dropout, VGG',
+    '−2.32 → −2.51',
+    '−3.01 → −3.01 ✓',
+    '−2.32',
+  ]);
   expect(changed(pilots).text).not.toMatch(/beyond/);
   const fast = where({method: 'reparam', learningRate: 0.004}, (o) => (o.calibrated.nll = -9));
   expect(changed(pilots, fast).text).toMatch(/highest tried for RT on VGG and RT on AlexNet/);
+});
+
+test('the full-length pilots overrule the short ones', () => {
+  const overtakes = where({place: 2}, (o) => (o.calibrated.nll = -4));
+  expect(changed(pilots, overtakes).table[1].slice(1)).toEqual([
+    '−2.32 → −4.00 ✓',
+    '−3.01 → −3.01',
+    '−2.32',
+  ]);
 });
 
 test('a pilot that diverged is shown as such, and the best of the others is used', () => {
@@ -67,9 +81,9 @@ test('a pilot that diverged is shown as such, and the best of the others is used
   const diverge = ({runs}) => (runs[idOf(best)] = {diverged: true});
   expect(changed(pilots, diverge).table[1]).toEqual([
     'Dropout, VGG',
-    '−2.32 ✓',
+    '−2.32 → −3.01 ✓',
     'diverged',
-    '−2.32',
+    '−2.32 → −2.51',
   ]);
 });
 

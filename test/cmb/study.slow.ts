@@ -28,7 +28,7 @@ const preset: Preset = {
   study: {
     ...study,
     seeds: 2,
-    pilot: {epochs: 1, learningRates: [0.001]},
+    pilot: {epochs: 1, learningRates: [0.001], finalists: 1},
     sweepMaps: 10,
     sweepSamples: 2,
     knobs: Object.fromEntries(ends),
@@ -50,23 +50,32 @@ test('a tiny study runs from training to a whole report', async () => {
 const run = cell('alexnet', 'reparam');
 const trying = (learningRates) => ({
   ...preset,
-  study: {...preset.study, pilot: {epochs: 1, learningRates}},
+  study: {
+    ...preset.study,
+    pilot: {epochs: 2, learningRates, finalists: Math.min(2, learningRates.length)},
+  },
 });
 
 test('a run waits for its pilots, and then trains at the rate of the best', async () => {
   await startBackend('wasm');
-  async function curveAfter(folder, rates, best) {
+  // In the short round the lower rate wins.
+  async function curveAfter(folder, rates, winningPlace) {
     const [given, path] = [trying(rates), join(out, folder)];
-    await execute([run], given, 0, path);
-    expect(savedOutcome(path, run)).toBeUndefined();
-    for (const pilot of planOf(given).pilotsOf(run))
-      saveOutcome(path, pilot, {calibrated: {nll: pilot.learningRate === best ? -1 : 0}});
+    const {pilotsOf, finalistsOf} = planOf(given);
+    for (const round of [pilotsOf(run), finalistsOf(run)]) {
+      await execute([run], given, 0, path);
+      expect(savedOutcome(path, run)).toBeUndefined();
+      for (const pilot of round) {
+        const nll = pilot.learningRate ?? Math.abs(pilot.place - winningPlace);
+        saveOutcome(path, pilot, {calibrated: {nll}});
+      }
+    }
     await execute([run], given, 0, path);
     return savedOutcome(path, run).history;
   }
-  const alone = await curveAfter('alone', [0.1], 0.1);
-  expect(await curveAfter('best', [0.01, 0.1, 1], 0.1)).toEqual(alone);
-  expect(await curveAfter('beaten', [0.01, 0.1, 1], 1)).not.toEqual(alone);
+  const alone = await curveAfter('alone', [0.1], 1);
+  expect(await curveAfter('best', [1, 0.01, 0.1], 2)).toEqual(alone);
+  expect(await curveAfter('beaten', [1, 0.01, 0.1], 1)).not.toEqual(alone);
 });
 
 test('a run that diverges is named, and the runs after it are done', async () => {
@@ -83,12 +92,21 @@ test('a run that diverges is named, and the runs after it are done', async () =>
 test('a pilot that diverges is recorded, and its cell needs one that does not', async () => {
   await startBackend('wasm');
   const path = join(out, 'wild pilot');
-  const withPilots = (given) => execute([...planOf(given).pilotsOf(run), run], given, 0, path);
-  await expect(withPilots(trying([1e30]))).rejects.toThrow(
-    `The run ${idOf(run)} failed: all its pilots diverged`,
+  const withPilots = (given, folder) =>
+    execute(
+      [...planOf(given).pilotsOf(run), ...planOf(given).finalistsOf(run), run],
+      given,
+      0,
+      folder,
+    );
+  await expect(withPilots(trying([1e30]), path)).rejects.toThrow(
+    `The run ${idOf(run)} failed: its full-length pilots all diverged`,
   );
   const [wild] = planOf(trying([1e30])).pilotsOf(run);
   expect(savedOutcome(path, wild)).toEqual({diverged: true});
-  await withPilots(trying([0.001, 1e30]));
-  expect(savedOutcome(path, run).scale).toBeGreaterThan(0);
+  const [given, other] = [trying([1e30, 0.001]), join(out, 'tame pilot')];
+  await withPilots(given, other);
+  // The winner has the run's rate and length, so it trains alike.
+  const [winner] = planOf(given).finalistsOf(run);
+  expect(savedOutcome(other, run).history).toEqual(savedOutcome(other, winner).history);
 });

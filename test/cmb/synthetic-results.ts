@@ -20,7 +20,7 @@ const STUDY: Preset = {
   spectra: {maps: 100, sizes: [128]},
   study: {
     seeds: 3,
-    pilot: {epochs: 10, learningRates: [0.001, 0.002, 0.004]},
+    pilot: {epochs: 10, learningRates: [0.001, 0.002, 0.004], finalists: 2},
     sweepMaps: 2000,
     sweepSamples: 16,
     knobs: {
@@ -38,8 +38,9 @@ const STUDY: Preset = {
 export function syntheticStudy(spread = 0.01): Results {
   const old = oldResults();
   const {reliability, firstMaps, draws, example} = old.runs[idOf(cell('vgg', 'dropout'))];
-  function outcomeOf({repeat, learningRate = 0.002}: Run): Outcome {
-    const nll = -3 + spread * (repeat - 1) + Math.abs(Math.log(learningRate / 0.002));
+  function outcomeOf({repeat, learningRate = 0.002, place = 1}: Run): Outcome {
+    const nll =
+      -3 + spread * (repeat - 1) + Math.abs(Math.log(learningRate / 0.002)) + (place - 1) / 2;
     const coverage = [0.683, 0.955, 0.997].map((level) => ({level, observed: level}));
     const scores = {summedMse: 0.1, nll, coverage};
     const both = {uncalibrated: scores, calibrated: scores};

@@ -24,16 +24,19 @@ export interface Run {
   /** Counts the runs that differ only in their initial weights, noise and order of maps. */
   repeat: number;
   variant?: Variant;
-  /** In place of the preset's. In the plan only pilots have one. */
+  /** In place of the preset's. In the plan only the short pilots have one. */
   learningRate?: number;
+  /** Makes a pilot a finalist, which runs at full length with the rate that came in this place, from 1. */
+  place?: number;
 }
 
 export const drops = (method: Method) => method === 'dropout' || method === 'dropConnect';
 
-export const idOf = ({length, network, method, knob, share, repeat, variant, learningRate}: Run) =>
-  [length, network, method, knob, share, repeat, variant ?? [], learningRate ?? []]
-    .flat()
-    .join('_');
+export function idOf(run: Run): string {
+  const {length, network, method, knob, share, repeat, variant, learningRate, place} = run;
+  const rate = place ? `place${place}` : learningRate;
+  return [length, network, method, knob, share, repeat, variant ?? [], rate ?? []].flat().join('_');
+}
 
 export const nameOf = ({method, network}: Run) => `${METHODS[method]}, ${NETWORKS[network]}`;
 
@@ -116,9 +119,17 @@ export function planOf({study}: Preset) {
       length: 'pilot',
       learningRate,
     }));
+  /** The same at full length, for each of the best rates. */
+  const finalistsOf = (run: Run) =>
+    Array.from({length: study?.pilot.finalists ?? 0}, (_, i): Run => ({
+      ...run,
+      length: 'pilot',
+      place: i + 1,
+    }));
 
   const all = [
     [...CELLS, ...controls].flatMap(pilotsOf),
+    [...CELLS, ...controls].flatMap(finalistsOf),
     CELLS,
     [...CELLS, ...controls].flatMap(seedsOf),
     ...Object.values(sweeps),
@@ -126,5 +137,5 @@ export function planOf({study}: Preset) {
   ].flat();
   /** Each once. After the pilots the long ones come first, so that dealing them out in turn balances the shards. */
   const runs = [...new Map(all.map((run) => [idOf(run), run])).values()];
-  return {sweeps, sizes, controls, seedsOf, pilotsOf, runs};
+  return {sweeps, sizes, controls, seedsOf, pilotsOf, finalistsOf, runs};
 }

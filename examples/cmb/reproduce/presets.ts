@@ -5,8 +5,11 @@ import type {Knobs, Method} from './plan';
 export interface Study {
   /** For each cell of Table I, and each control. */
   seeds: number;
-  /** Every cell and control tries the same rates, in runs of this length, and then uses the best. */
-  pilot: {epochs: number; learningRates: number[]};
+  /**
+   * Every cell and control tries the same rates in runs of this length. Short runs favour high rates, so
+   * the best few go on to a round at full length, which decides.
+   */
+  pilot: {epochs: number; learningRates: number[]; finalists: number};
   /**
    * Training maps for the sweeps and Table III. They are few, so that a network can overfit. The KL
    * keeps the weight that it has for all the maps, since its full weight on so few stops all learning.
@@ -71,7 +74,7 @@ export const PRESETS = {
     spectra: {maps: 500, sizes: [128, 256, 512]},
     study: {
       seeds: 3,
-      pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018, 0.054]},
+      pilot: {epochs: 8, learningRates: [0.002, 0.006, 0.018, 0.054], finalists: 2},
       sweepMaps: 5000,
       sweepSamples: 16,
       knobs: {

@@ -12,6 +12,11 @@ export interface Bench {
   splits: Splits;
 }
 
+function epochsOf({length, place}: Run, {epochs, study}: Preset): number {
+  if (length !== 'pilot') return epochs[length];
+  return place ? epochs.table : study!.pilot.epochs;
+}
+
 export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
   const {network, method, knob, length, variant} = run;
   const {stepsPerEpoch, batchSize, study} = preset;
@@ -20,7 +25,7 @@ export function recipeOf(run: Run, {preset, seed}: Bench): Recipe {
     ...(drops(method) ? {rate: knob} : {rhoL2: knob}),
     size: inputSize(preset.sky),
     anySize: preset.sky.cutOuts,
-    epochs: length === 'pilot' ? study!.pilot.epochs : preset.epochs[length],
+    epochs: epochsOf(run, preset),
     learningRate: run.learningRate ?? preset.learningRate,
     initialRho: preset.initialRho[length === 'sweep' ? 'sweep' : 'table'],
     decaySteps: preset.decaySteps?.[method],

@@ -46,7 +46,7 @@ function describe(preset: Preset): Record<string, string> {
     'a run on fewer maps keeps its': preset.stepsPerEpoch ? 'steps' : 'epochs',
     'maps in a step': count(batchSize),
     'learning rate': study
-      ? `chosen by a pilot for Table I, and ${learningRate} for Tables II to IV`
+      ? `chosen by pilots for Table I, and ${learningRate} for Tables II to IV`
       : String(learningRate),
     'its schedule': scheduleOf(preset),
     'ρ starts, for Table I, at': fixed(initialRho.table, 0),

@@ -6,10 +6,10 @@ import {outcomeOf, type Section} from '../section';
 import {CHANGES} from './controls';
 
 export function pilots(results: Results): Section | undefined {
-  const {study, stepsPerEpoch} = results.preset;
+  const {study, stepsPerEpoch, epochs: full} = results.preset;
   if (!study) return undefined;
-  const {epochs, learningRates: rates} = study.pilot;
-  const {pilotsOf, controls} = planOf(results.preset);
+  const {epochs, learningRates: rates, finalists} = study.pilot;
+  const {pilotsOf, finalistsOf, controls} = planOf(results.preset);
   const tuned = [...CELLS, ...controls];
   const changeOf = ({variant}: Run) => (variant ? ` with ${CHANGES[variant]}` : '');
   const endingOf = (pilot: Run) => results.runs[idOf(pilot)] ?? outcomeOf(results, pilot);
@@ -17,28 +17,33 @@ export function pilots(results: Results): Section | undefined {
     const ending = endingOf(pilot);
     return isScored(ending) ? fixed(ending.calibrated.nll, 2) : 'diverged';
   }
-  const best = (run: Run) => learningRateOf(run, results.preset, endingOf);
+  const rateOf = (run: Run) => learningRateOf(run, results.preset, endingOf);
   function atEnd(end: string, rate: number) {
     const names = tuned
-      .filter((run) => best(run) === rate)
+      .filter((run) => rateOf(run) === rate)
       .map((run) => phraseOf(run) + changeOf(run));
     return (
       names.length > 0 &&
       `The best rate is the ${end} tried for ${list(names)}, so a better one may lie beyond it.`
     );
   }
+  function scoresAt(run: Run, pilot: Run) {
+    const finalist = finalistsOf(run).find((one) => rateOf(one) === pilot.learningRate);
+    const scores = scoreOf(pilot) + (finalist ? ` → ${scoreOf(finalist)}` : '');
+    return scores + (pilot.learningRate === rateOf(run) ? ' ✓' : '');
+  }
   const rows = tuned.map((run) => [
     nameOf(run) + changeOf(run),
-    ...pilotsOf(run).map(
-      (pilot) => scoreOf(pilot) + (pilot.learningRate === best(run) ? ' ✓' : ''),
-    ),
+    ...pilotsOf(run).map((pilot) => scoresAt(run, pilot)),
   ]);
-  const length = stepsPerEpoch ? `${count(epochs * stepsPerEpoch)} steps` : `${epochs} epochs`;
+  const lengthOf = (n: number) =>
+    stepsPerEpoch ? `${count(n * stepsPerEpoch)} steps` : `${n} epochs`;
   return {
     title: 'The choice of learning rates',
     text: [
-      `Every network tried the same rates, for ${length} with one seed. Each figure is the calibrated NLL on the validation maps, ` +
-        'so the test maps had no say. A tick marks the rate that its full runs use. ' +
+      `Every network tried the same rates, for ${lengthOf(epochs)} with one seed. ` +
+        `Its best ${finalists} then ran for the full ${lengthOf(full.table)}, with the score after the arrow. ` +
+        'Each figure is the calibrated NLL on the validation maps. A tick marks the rate that its full runs use. ' +
         'The rate also bounds how far ρ can rise, and so how large the epistemic part of RT and Flipout can grow.',
       sentences([atEnd('lowest', Math.min(...rates)), atEnd('highest', Math.max(...rates))]),
     ],
