@@ -1,6 +1,6 @@
 import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
 import {PRESETS} from '../../examples/cmb/reproduce/presets';
-import {curves} from '../../examples/cmb/reproduce/report/figures';
+import {curves, reliability, scales} from '../../examples/cmb/reproduce/report/figures';
 import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables/knobs';
 import {performance} from '../../examples/cmb/reproduce/report/tables/performance';
 import {pilots} from '../../examples/cmb/reproduce/report/tables/pilots';
@@ -101,6 +101,41 @@ test('each sweep that does not bracket 68.3% gets a remark', () => {
   expect(changed(byRate, wide).text.match(/The sweep of [^:]*: its regions are too \w+/g)).toEqual([
     'The sweep of Dropout on VGG does not bracket 68.3%: its regions are too wide',
   ]);
+});
+
+test('the remark on Fig. 4 sorts the networks by their coverage', () => {
+  const covering = (fields, share) =>
+    where(fields, (o) => (o.uncalibrated.coverage[0].observed = share));
+  const {text} = changed(
+    reliability,
+    covering({method: 'dropout'}, 0.9),
+    covering({method: 'flipout', network: 'vgg'}, 0.6),
+  );
+  expect(text).toContain('They are too wide for Dropout on VGG and Dropout on AlexNet.');
+  expect(text).toContain('They are too narrow for Flipout on VGG.');
+  expect(changed(reliability).text).not.toContain('They are too');
+});
+
+test('the remarks on the curves give the best rates and the last gaps', () => {
+  const {text} = changed(
+    curves,
+    where({network: 'alexnet', knob: 0.3}, (o) => (o.uncalibrated.nll = -9)),
+    where({network: 'vgg', knob: 0.07}, (o) => (o.calibrated.nll = -9)),
+    where({network: 'vgg', knob: 0.005}, (o) => (o.history.val_nll[1] += 1.5)),
+    where({network: 'vgg', knob: 0, length: 'sweep'}, (o) => (o.history.val_nll[1] = null)),
+  );
+  expect(text).toContain('30% and 0.5% before calibration, and 0.5% and 7% after it');
+  expect(text).toContain('0.00 for Dropout on AlexNet, 1.50 for Dropout on VGG');
+  expect(text).toContain('too large to store for Flipout on VGG');
+});
+
+test('the remark on Fig. 14 follows the posterior’s σ and not the prior’s', () => {
+  const shrinks = where({network: 'vgg'}, (o) =>
+    Object.assign(o.history, {sigma2: [4, 2], priorSigma1: [1, 9]}),
+  );
+  expect(changed(scales, shrinks).text).toContain(
+    'VGG it changes by a factor of 0.5 to 2.0, and ends at 2.0 at most',
+  );
 });
 
 test('a wild or overflowed epoch is drawn at the top of its curve', () => {

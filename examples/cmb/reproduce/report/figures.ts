@@ -7,6 +7,7 @@ import {cell, CELLS, METHODS, nameOf, NETWORKS, planOf, type Network, type Run} 
 import type {Results} from '../results';
 import {bandPower} from '../spectra';
 import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
+import {onBestRates, onGaps, onReliability, onScales} from './figure-remarks';
 import {knobOf, seededName} from './format';
 import {outcomeOf, type Section} from './section';
 
@@ -69,7 +70,10 @@ export function reliability(results: Results): Section {
   );
   return {
     title: 'Fig. 4: reliability',
-    text: 'These are first seeds on the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the dashed diagonal, and too wide above it.',
+    text: [
+      'These are first seeds on the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the dashed diagonal, and too wide above it.',
+      onReliability(results),
+    ],
     figures: Object.fromEntries(figures),
   };
 }
@@ -123,7 +127,11 @@ export function curves(results: Results): Section {
   };
   return {
     title: 'Figs. 6 to 10: training curves',
-    text: `Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
+    text: [
+      `Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
+      onBestRates(results),
+      onGaps(results),
+    ],
     figures: Object.fromEntries([
       draw(6, sweeps.alexnetDropout, 'rate', knobOf),
       draw(7, sweeps.vggDropout, 'rate', knobOf),
@@ -217,7 +225,10 @@ export function scales(results: Results): Section {
   );
   return {
     title: 'Fig. 14: σ of the weights over training',
-    text: 'The mean in each layer of the Flipout networks of Table I, counted from the input.',
+    text: [
+      'The mean in each layer of the Flipout networks of Table I, counted from the input.',
+      onScales(results),
+    ],
     figures: Object.fromEntries(figures),
   };
 }
