@@ -1,9 +1,13 @@
 import seedrandom from 'seedrandom';
-import {checkInteger} from '../options';
+import {checkInteger, refuse} from '../options';
+import {Geometric} from './geometric';
 import * as ziggurat from './ziggurat';
 
 // In CommonJS builds each read of an imported name is a call, too slow for the loops below.
 const {density, heights, limits, scales, STRIPS, TAIL_START} = ziggurat;
+
+const uniformOf = (high: number, low: number) =>
+  ((high >>> 6) * 2 ** 26 + (low >>> 6) + 0.5) * 2 ** -52;
 
 /**
  * A seeded stream of random numbers, the same on every backend.
@@ -55,7 +59,7 @@ export class Rng {
 
   /** Uniform on the open interval (0, 1). */
   uniform(): number {
-    return ((this.bits() >>> 6) * 2 ** 26 + (this.bits() >>> 6) + 0.5) * 2 ** -52;
+    return uniformOf(this.bits(), this.bits());
   }
 
   /** Uniform on 0 … count − 1. */
@@ -109,17 +113,32 @@ export class Rng {
   /** 0 with probability `rate`, otherwise 1 / (1 − rate): a dropout mask whose mean is 1. */
   mask(count: number, rate: number): Float32Array {
     const values = new Float32Array(count).fill(1 / (1 - rate));
-    this.forEachDrop(count, rate, (i) => (values[i] = 0));
+    const drops = this.drops(count, rate);
+    for (let k = 0; k < drops.length; k++) values[drops[k]] = 0;
     return values;
   }
 
-  /** @internal Visits the places where `mask` would have a zero. */
-  forEachDrop(count: number, rate: number, visit: (index: number) => void): void {
-    if (rate === 0) return;
+  /** @internal The places where `mask` would have a zero, in order. */
+  drops(count: number, rate: number): Uint32Array {
+    if (!(rate >= 0 && rate <= 1)) refuse('Rng', 'rate', 'a number from 0 to 1', rate);
+    if (rate === 0) return new Uint32Array(0);
     // The gaps between drops are geometric, so a low rate takes few random numbers.
-    const scale = 1 / Math.log1p(-rate);
-    const gap = () => Math.floor(Math.log(this.uniform()) * scale);
-    for (let i = gap(); i < count; i += gap() + 1) visit(i);
+    const expected = count * rate;
+    const gaps = new Geometric(rate, expected);
+    let places = new Uint32Array(Math.ceil(expected + 3 * Math.sqrt(expected)));
+    for (let found = 0, place = -1; ; found++) {
+      const high = this.bits();
+      const low = this.bits();
+      let gap = gaps.lookUp(high);
+      if (gap < 0) gap = gaps.at(uniformOf(high, low));
+      place += gap + 1;
+      if (!(place < count)) return places.subarray(0, found);
+      if (found === places.length) {
+        const full = places;
+        (places = new Uint32Array(2 * found)).set(full);
+      }
+      places[found] = place;
+    }
   }
 
   /** 0 … count − 1 in random order. */

@@ -7,21 +7,17 @@ import {broadcast} from './elementwise';
 import {takes} from './launch';
 import {onePass} from './pays';
 
-/** A JavaScript array cannot grow much past this. */
-const MOST_DROPS = 2 ** 25;
-
 /** Keeps only the places that are dropped, where the plain formula fills and copies a whole mask. */
 export const dropout: Route<typeof ops.dropout> = {
-  takes: (x, rate) => onePass(x) && rate * x.size < MOST_DROPS && takes(x),
+  takes: (x) => onePass(x) && takes(x),
   run(x, rate, rng) {
-    const dropped: number[] = [];
-    rng.forEachDrop(x.size, rate, (index) => dropped.push(index));
+    const dropped = rng.drops(x.size, rate);
     const apply = (input: tf.Tensor) =>
       tf.tidy(() => {
         const output = broadcast('multiply', input, tf.scalar(1 / (1 - rate)))!;
         const [from, to] = viewsOf([input, output]);
         // A product, so that a NaN stays one, as it does under a mask.
-        for (const index of dropped) to[index] = 0 * from[index];
+        for (let k = 0; k < dropped.length; k++) to[dropped[k]] = 0 * from[dropped[k]];
         return output;
       });
     return runOp({x}, () => ({

@@ -63,6 +63,35 @@ test.each([0, 0.01, 0.5, 0.9])('a mask of rate %d drops that share and has mean 
   expectClose(mean(mask), 1, {absolute: 0.02});
 });
 
+/** The drops by inversion, with a logarithm for each. */
+function plainDrops(rng, count, rate) {
+  const gap = () => Math.floor(Math.log(rng.uniform()) / Math.log1p(-rate));
+  const places = [];
+  for (let i = gap(); i < count; i += gap() + 1) places.push(i);
+  return places;
+}
+
+test.each([
+  [1_000_000, 0.01, 1],
+  [100_000, 0.1, 1],
+  [20_000, 0.5, 1],
+  [20_000, 0.999, 1],
+  [0, 0.5, 1],
+  // Some of these have more drops than there is first room for.
+  [10, 0.01, 2000],
+])('%d units at a rate of %d are dropped where inversion drops them', (count, rate, repeats) => {
+  const [rng, plain] = [new Rng(5), new Rng(5)];
+  const repeated = (draw) => Array.from({length: repeats}, draw).join(';');
+  expect(repeated(() => rng.drops(count, rate))).toBe(
+    repeated(() => plainDrops(plain, count, rate)),
+  );
+  expect(rng.position()).toEqual(plain.position());
+});
+
+test.each([-0.1, 1.5, NaN])('a mask of rate %d is refused', (rate) => {
+  expect(() => new Rng(0).mask(10, rate)).toThrow(/rate must be a number from 0 to 1/);
+});
+
 test('all permutations are equally likely', () => {
   const [rng, counts] = [new Rng(4), {}];
   for (let i = 0; i < 12_000; i++) {
