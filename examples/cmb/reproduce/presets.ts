@@ -79,8 +79,8 @@ export const PRESETS = {
       sweepSamples: 16,
       knobs: {
         alexnetDropout: [0.01, 0.07, 0.1, 0.2, 0.5],
-        alexnetDropConnect: [0.01, 0.05, 0.07, 0.1, 0.3],
-        vggDropout: [0.01, 0.07, 0.2, 0.5],
+        alexnetDropConnect: [0.001, 0.01, 0.05, 0.07, 0.1],
+        vggDropout: [0.01, 0.07, 0.2],
         alexnetFlipout: [0, 6e-6, 1e-5, 3e-5, 1e-4],
         alexnetReparam: [0, 6e-6, 1e-5, 3e-5, 1e-4],
         vggFlipout: [0, 1e-5, 3e-5, 1e-4],

@@ -11,7 +11,8 @@ export const RULE =
   'It is given with Welch’s 95% interval, which counts the luck of seeds but not that of the shared test maps. ' +
   'A claim is seen if the interval lies above zero against every rival. It is not seen if some rival is ahead or tied, ' +
   `which means that no lead is clear and one of ${TIE} in NLL, or of about ${100 * TIE}% in a width, is ruled out. ` +
-  'Each rival is a chance to fail by luck, so that test uses a wider interval than the one shown (Bonferroni’s).';
+  'Each rival is a chance to fail by luck, so that test uses a wider interval than the one shown (Bonferroni’s). ' +
+  'A width is the root of the mean predicted variance of the scaled parameters, so unlike the NLL it takes no account of their correlations.';
 
 const BOTH = Object.keys(NETWORKS) as Network[];
 
