@@ -23,6 +23,7 @@ const sweepCovers = (share) => (outcome) => {
   outcome.scale = 0.683 / share;
 };
 const noisy = (results) => (results.runs = syntheticStudy(0.5).runs);
+const periodic = (results) => (results.preset.sky.cutOuts = false);
 const held = (maps) => (results) => (results.preset.held = {validation: maps, test: maps});
 
 /** Coverage is `first` at the least rate, and `rest` at the others. */
@@ -56,6 +57,9 @@ const CASES = {
   'DropConnect is worst on AlexNet': [
     [SEEN, 'a clear gap', main('dropConnect', nll(1))],
     [NOT_SEEN, 'a worse rival', main('dropout', nll(1))],
+    [UNKNOWN, 'a swept rate that beats the rivals', main('dropConnect', nll(1)), where({method: 'dropConnect', knob: 0.005}, nll(-1))],
+    [SEEN, 'one that beats them by the luck of a seed', main('dropConnect', nll(1)), where({method: 'dropConnect', knob: 0.005}, nll(-0.01))],
+    [UNKNOWN, 'a tie in Table I and a gap in the sweeps', where({length: 'sweep', method: 'dropConnect'}, nll(1))],
   ],
   'Flipout converges fastest on VGG': [[SEEN, 'an early lead', main('flipout', early(-1))]],
   'Flipout has the tightest contours on VGG': [
@@ -65,10 +69,16 @@ const CASES = {
     [SEEN, 'half the part', main('flipout', times('epistemic', 0.5))],
     [NOT_SEEN, 'twice the part', main('flipout', times('epistemic', 2))],
   ],
+  'Normalization does better on VGG': [
+    [SEEN, 'a gain for frozen statistics', main('flipout', nll(-1))],
+    [NOT_SEEN, 'a gain for renormalization alone', where({variant: 'paperRenorm'}, nll(-1))],
+  ],
+  'Normalization converges faster on VGG': [[SEEN, 'an early lead', main('flipout', early(-1))]],
   'Renormalization does better on VGG': [
     [SEEN, 'a worse control', where({variant: 'noRenorm'}, nll(1))],
-    [NOT_SEEN, 'a better control', where({variant: 'noRenorm'}, nll(-1))],
-    [NOT_SEEN, 'a gain for frozen statistics alone', main('flipout', nll(-1))],
+    [NOT_SEEN, 'a better control', periodic, where({variant: 'noRenorm'}, nll(-1))],
+    [UNKNOWN, 'the same under a head that reads means', where({variant: 'noRenorm'}, nll(-1))],
+    [NOT_SEEN, 'a gain for the usual VGG alone', periodic, main('flipout', nll(-1))],
     [UNKNOWN, 'noisy seeds', noisy],
   ],
   'Renormalization converges faster on VGG': [[SEEN, 'a slow control', where({variant: 'noRenorm'}, early(1))]],
@@ -107,12 +117,15 @@ const CASES = {
     [UNKNOWN, 'a shorter sweep than the control needs', rates('vgg', 0.4, 0.4), rates('alexnet', 0.5, 0.6),
       where({network: 'alexnet', knob: 0.3}, sweepCovers(0.68)),
       (results) => results.preset.study.knobs.vggDropout.pop()],
-    [NOT_SEEN, 'a crossing', rates('vgg', 0.5, 0.8)],
+    [NOT_SEEN, 'a crossing', periodic, rates('vgg', 0.5, 0.8)],
+    [UNKNOWN, 'a crossing under frozen statistics', rates('vgg', 0.5, 0.8)],
   ],
   'Calibrating afterwards beats tuning the rate of Dropout on AlexNet': [
     [SEEN, 'a better free network', rates('alexnet', 0.5, 0.68), freeNll(-1)],
     [NOT_SEEN, 'a worse one', rates('alexnet', 0.5, 0.68), freeNll(1)],
     [UNKNOWN, 'validation maps that prefer the free network', rates('alexnet', 0.5, 0.68), freeNll(-1), where({knob: 0.005}, (outcome) => (outcome.scale = 1))],
+    [NOT_SEEN, 'a failed network past the crossing', rates('alexnet', 0.5, 0.8), where({knob: 0.3}, sweepCovers(0.69)),
+      where({knob: 0.3}, (outcome) => (outcome.uncalibrated.nll += 2))],
     [UNKNOWN, 'no calibrated setting', rates('alexnet', 0.4, 0.5), freeNll(-1)],
   ],
   'The aleatoric part is the same for every method and architecture': [

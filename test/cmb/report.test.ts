@@ -4,6 +4,7 @@ import {curves, reliability, scales} from '../../examples/cmb/reproduce/report/f
 import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables/knobs';
 import {performance} from '../../examples/cmb/reproduce/report/tables/performance';
 import {pilots} from '../../examples/cmb/reproduce/report/tables/pilots';
+import {bySize} from '../../examples/cmb/reproduce/report/tables/sizes';
 import {reportFiles} from '../../examples/cmb/reproduce/report/write';
 import {oldResults, syntheticStudy, where} from './synthetic-results';
 
@@ -103,6 +104,31 @@ test('each sweep that does not bracket 68.3% gets a remark', () => {
   ]);
 });
 
+test('a setting that fails to learn a parameter gets a remark', () => {
+  const guesses = where({method: 'dropConnect', knob: 0.3}, (o) => (o.byParameter[0].mse = 0.33));
+  expect(changed(byRate, guesses).text.match(/At [\d.]+%, [^.]*\./g)).toEqual([
+    'At 30%, DropConnect on AlexNet does hardly better than guessing for ω_b.',
+  ]);
+});
+
+test('Table III remarks on a run that calibration does not mend', () => {
+  const narrow = where(
+    {network: 'vgg', share: 0.6},
+    (o) => (o.calibrated.coverage[1].observed = 0.9),
+  );
+  expect(changed(bySize, narrow).text).toContain(
+    'Flipout on VGG with 60% of the maps covers 90.0% in its 95.5% region',
+  );
+  expect(changed(bySize).text).not.toContain('Even after calibration');
+});
+
+test('Table I compares with the paper at the paper’s precision', () => {
+  const mse = (value) => where({}, (o) => (o.uncalibrated.summedMse = value));
+  const named = /summed MSE is above[^.]*Dropout on AlexNet/;
+  expect(changed(performance, mse(0.102)).text).not.toMatch(named);
+  expect(changed(performance, mse(0.106)).text).toMatch(named);
+});
+
 test('the remark on Fig. 4 sorts the networks by their coverage', () => {
   const covering = (fields, share) =>
     where(fields, (o) => (o.uncalibrated.coverage[0].observed = share));
@@ -136,6 +162,9 @@ test('the remark on Fig. 14 follows the posterior’s σ and not the prior’s',
   expect(changed(scales, shrinks).text).toContain(
     'VGG it changes by a factor of 0.5 to 2.0, and ends at 2.0 at most',
   );
+  expect(changed(scales).text).toContain('do not show the paper’s contrast');
+  const grows = where({network: 'vgg'}, (o) => (o.history.sigma1 = [1, 9]));
+  expect(changed(scales, grows).text).not.toContain('contrast');
 });
 
 test('a wild or overflowed epoch is drawn at the top of its curve', () => {

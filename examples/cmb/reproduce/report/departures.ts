@@ -39,7 +39,7 @@ function describe(preset: Preset): Record<string, string> {
     maps: `${count(maps)} of ${sky.size}² pixels and ${sky.field}°`,
     'maps to calibrate on, and to score on': `${count(preset.held.validation)} and ${count(preset.held.test)}`,
     'training maps for Tables II to IV': count(study?.sweepMaps ?? Math.round(0.7 * maps)),
-    'the KL is divided by': `${count(Math.round(0.7 * maps))}${study ? ', on fewer maps too, times the share in Table III' : ''}`,
+    'the KL is divided by': `${count(Math.round(0.7 * maps))}${study ? ` times the share of maps, even for runs on ${count(study.sweepMaps)}` : ''}`,
     'the networks read': inputOf(preset),
     'steps for Table I': steps(epochs.table),
     'steps for Tables II to IV': steps(epochs.sweep),
@@ -73,9 +73,12 @@ export function departures({name, preset, seed, backend, runs}: Results): Sectio
   const renorm = sky.cutOuts
     ? 'plain batch normalization at first, then frozen statistics, under which training and prediction agree'
     : 'Ioffe’s schedule, scaled to the run’s length';
+  const recipe = sky.cutOuts
+    ? ' The manual’s page on the CMB example gives the recipe’s numbers.'
+    : '';
   return {
     title: 'Departures from the paper',
-    text: `This is the preset “${name}” with seed ${seed}: ${outcomes.length} networks, ${cost}.`,
+    text: `This is the preset “${name}” with seed ${seed}: ${outcomes.length} networks, ${cost}.${recipe}`,
     table: [
       ['', 'here', 'the paper'],
       ['the sky', `${field}, from CAMB`, 'cut from a sphere, from CLASS'],

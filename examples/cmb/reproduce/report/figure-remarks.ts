@@ -56,16 +56,19 @@ export function onGaps(results: Results): string {
 
 /** Fig. 14. */
 export function onScales(results: Results): string {
-  const each = (Object.keys(NETWORKS) as Network[]).map((network) => {
+  const ends = (Object.keys(NETWORKS) as Network[]).map((network) => {
     const layers = Object.entries(outcomeOf(results, cell(network, 'flipout')).history)
       .filter(([name]) => name.startsWith('sigma'))
       .map(([, sigmas]) => sigmas);
     const factors = layers.map((sigmas) => sigmas.at(-1)! / sigmas[0]);
     const largest = Math.max(...layers.map((sigmas) => sigmas.at(-1)!));
-    return `In our ${NETWORKS[network]} it changes by a factor of ${fromTo(factors, 1)}, and ends at ${largest.toPrecision(2)} at most.`;
+    const remark = `In our ${NETWORKS[network]} it changes by a factor of ${fromTo(factors, 1)}, and ends at ${largest.toPrecision(2)} at most.`;
+    return {largest, remark};
   });
+  const [vgg, alexnet] = ends;
   return sentences([
     'In the paper the posterior’s σ ends small in AlexNet with no penalty, and grows large in VGG.',
-    ...each,
+    ...ends.map(({remark}) => remark),
+    vgg.largest < 2 * alexnet.largest && 'So our two networks do not show the paper’s contrast.',
   ]);
 }

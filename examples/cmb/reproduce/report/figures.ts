@@ -8,8 +8,9 @@ import type {Results} from '../results';
 import {bandPower} from '../spectra';
 import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
 import {onBestRates, onGaps, onReliability, onScales} from './figure-remarks';
-import {knobOf, seededName} from './format';
+import {fixed, knobOf, seededName, sentences} from './format';
 import {outcomeOf, type Section} from './section';
+import {coverageError} from './statistics';
 
 const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#555555'];
 const BOTH = Object.keys(NETWORKS) as Network[];
@@ -37,7 +38,7 @@ export function spectra(results: Results): Section {
         label: `Maps of ${field}°`,
       }));
     const labels = {
-      title: `Fig. 2: spectra of periodic maps, ${size} pixels a side`,
+      title: `Fig. 2: mean spectra ± one map’s scatter, ${size} pixels a side`,
       xLabel: 'ℓ',
       yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²',
     };
@@ -79,10 +80,15 @@ export function reliability(results: Results): Section {
 }
 
 export function miscalibration(results: Results): Section {
-  const runs = CELLS.flatMap(planOf(results.preset).seedsOf).sort(
+  const {seedsOf, sweeps} = planOf(results.preset);
+  const runs = [...CELLS.flatMap(seedsOf), ...Object.values(sweeps).flat()].sort(
     (a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale,
   );
-  const figures = [runs[0], runs.at(-1)!].map((run, k) => {
+  const ends = [runs[0], runs.at(-1)!];
+  const sources = ends.map((run) =>
+    run.length === 'sweep' ? `the sweep’s run at ${knobOf(run)}` : 'a run of Table I',
+  );
+  const figures = ends.map((run, k) => {
     const after = {...posteriorOf(results, run), label: 'After calibration'};
     const {scale} = outcomeOf(results, run);
     const covariance = after.covariance.map((row) => row.map((value) => value / scale));
@@ -98,7 +104,7 @@ export function miscalibration(results: Results): Section {
   });
   return {
     title: 'Fig. 5: what calibration does to the 95% contours',
-    text: 'The networks of Table I with the smallest and the largest factor s.',
+    text: `These networks have the smallest and the largest factor s. The first is ${sources[0]}, and the second is ${sources[1]}.`,
     figures: Object.fromEntries(figures),
   };
 }
@@ -128,7 +134,11 @@ export function curves(results: Results): Section {
   return {
     title: 'Figs. 6 to 10: training curves',
     text: [
-      `Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
+      sentences([
+        `These are the runs of Tables II to IV. Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
+        results.preset.sky.cutOuts &&
+          'Until its statistics freeze, a VGG trains with each batch’s statistics and validates with their running averages, so its early curves are far apart.',
+      ]),
       onBestRates(results),
       onGaps(results),
     ],
@@ -153,9 +163,10 @@ export function predictions(results: Results): Section {
     });
     return [`fig11-${run.network}-${run.method}`, figure];
   });
+  const shown = outcomeOf(results, runs[0]).firstMaps!.truth.length;
   return {
     title: 'Fig. 11: predictions',
-    text: 'The first test maps, with calibrated 1σ bars.',
+    text: `The first ${shown} test maps, with calibrated 1σ bars. On so few, the coverage printed in each panel has a sampling error of ${fixed(100 * coverageError([shown]), 0)} points.`,
     figures: Object.fromEntries(figures),
   };
 }
@@ -168,10 +179,10 @@ export function contours(results: Results): Section {
     );
   return {
     title: 'Figs. 12 and 15: 68% and 95% contours',
-    text: 'For the map of Tables V and VII.',
+    text: 'These are our networks on the map of Tables V and VII. Fig. 12 has the four kinds that did best in the paper.',
     figures: {
-      fig12: draw('Fig. 12: the paper’s four best networks', BEST_FOUR, DERIVED),
-      fig15: draw('Fig. 15: six networks', [...BEST_FOUR, ...LAST_TWO], []),
+      fig12: draw('Fig. 12: 68% and 95% contours of four networks', BEST_FOUR, DERIVED),
+      fig15: draw('Fig. 15: 68% and 95% contours of six networks', [...BEST_FOUR, ...LAST_TWO], []),
     },
   };
 }
@@ -216,7 +227,7 @@ export function scales(results: Results): Section {
         dashed: i >= COLORS.length,
       }));
       const labels = {
-        title: `Fig. 14: the ${kind}’s σ in ${NETWORKS[network]}`,
+        title: `Fig. 14: the ${kind}’s σ in Flipout on ${NETWORKS[network]}`,
         xLabel: timeLabel(results),
         yLabel: 'log_{10} σ',
       };

@@ -1,6 +1,9 @@
 // The paper's claims, each judged by a fixed rule.
+import {cell} from '../../plan';
 import type {Results} from '../../results';
+import {knobOf, sentences} from '../format';
 import type {Section} from '../section';
+import {onOverfitting} from '../sweeps';
 import * as calibration from './calibration';
 import * as parts from './parts';
 import * as posteriors from './posteriors';
@@ -20,9 +23,15 @@ export function claims(results: Results): Section {
   const tally = (verdict: string) => rows.filter((row) => row[1] === verdict).length;
   return {
     title: 'The paper’s claims',
-    text:
+    text: [
       `The verdict is “${SEEN}” for ${tally(SEEN)} of these claims, “${NOT_SEEN}” for ${tally(NOT_SEEN)} and “${UNKNOWN}” for ${tally(UNKNOWN)}. ` +
-      'Each holds for this preset, with the departures above. The rules follow the table.',
+        'Each holds for this preset, with the departures above. The rules follow the table. ' +
+        'A negative lead, or a factor under 1, goes against the claim.',
+      sentences([
+        `Methods are ranked by the runs of Table I, whose drop rate is ${knobOf(cell('vgg', 'dropout'))}. Claims on a rate, a penalty or the amount of data rest on the sweeps of Tables II to IV.`,
+        onOverfitting(results.preset),
+      ]),
+    ],
     table: [['claim', 'verdict', 'evidence'], ...rows],
   };
 }

@@ -6,6 +6,7 @@ import {fixed, fromTo} from '../format';
 import {ALEATORIC, EPISTEMIC, type Measure} from '../measures';
 import {outcomeOf} from '../section';
 import {difference, overSeeds, reachOf, single} from '../statistics';
+import {passesOf} from '../sweeps';
 import {UNKNOWN, verdictOf, type Row} from './verdict';
 
 /** Parts within this factor are about the same. */
@@ -15,17 +16,12 @@ const STEADY = 0.15;
 /** In fewer passes a network is limited by its steps, not by its data. */
 const MIN_PASSES = 10;
 
-/** Over all the training maps, in a run of a sweep. */
-const passesOf = ({epochs, stepsPerEpoch, batchSize, maps, study}: Preset) =>
-  epochs.sweep *
-  (stepsPerEpoch ? (stepsPerEpoch * batchSize) / (study?.sweepMaps ?? 0.7 * maps) : 1);
-
 export const rule = (preset: Preset) =>
   `Aleatoric parts are the same if the interval of every ratio lies within a factor of ${SAME}, and differ if a widened one lies beyond it. ` +
   'Their sameness counts only if the control, the epistemic parts, differ by that test. ' +
   `With more maps the epistemic part must fall by ${100 * STEADY}%, while the aleatoric part moves by less than that share, or by under a third of that fall. ` +
   'A change counts only beyond two standard errors, by the spread of Table I’s seeds. ' +
-  `This takes runs of at least ${MIN_PASSES} passes over the maps, and these make ${fixed(passesOf(preset), 1)}.`;
+  `This takes runs of at least ${MIN_PASSES} passes over the maps, and these make ${fixed(passesOf(preset, 'sweep'), 1)}.`;
 
 function compare(results: Results, {of}: Measure) {
   const parts = CELLS.map((run) => overSeeds(results, run, of));
@@ -63,7 +59,7 @@ function moreData(results: Results, runs: Run[]): Row {
   );
   return [
     `Only the epistemic part shrinks with data: ${phraseOf(runs[0])}`,
-    passesOf(results.preset) >= MIN_PASSES ? verdict : UNKNOWN,
+    passesOf(results.preset, 'sweep') >= MIN_PASSES ? verdict : UNKNOWN,
     `From ${100 * runs.at(-1)!.share}% to 100% of the maps, after calibration: ` +
       `epistemic × ${fixed(epistemic.ratio, 2)}, aleatoric × ${fixed(aleatoric.ratio, 2)}`,
   ];

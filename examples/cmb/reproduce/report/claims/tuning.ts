@@ -3,7 +3,7 @@ import {LEVELS} from '../../../scores';
 import {cell, drops, phraseOf, planOf, type Run} from '../../plan';
 import type {Results} from '../../results';
 import {knobOf, percent} from '../format';
-import {NLL} from '../measures';
+import {NLL, rawCoverage} from '../measures';
 import {outcomeOf} from '../section';
 import {difference, single} from '../statistics';
 import {survey} from '../sweeps';
@@ -13,7 +13,9 @@ export const RULE =
   'A rate or a penalty calibrates if it raises 1σ coverage by four standard errors, of maps and seeds together, and brings it within two sampling errors of 68.3% or across it. ' +
   'It fails if the regions start too narrow and it closes less than half of the gap. On VGG it also fails if they stay too wide, and move by less than half as much as AlexNet’s. ' +
   'Its failure on VGG counts only if it calibrates the control, AlexNet, at a setting within VGG’s range. ' +
+  'The paper blames that failure on normalizing each batch, so a VGG whose statistics freeze cannot refute it. ' +
   'To compare the two ways of calibrating, the network with no penalty or the least rate is calibrated afterwards, and compared with the setting whose factor s is nearest to 1. ' +
+  'Settings past the first that makes the regions too wide are left out of that choice. ' +
   'Sweeps have one seed, so they borrow Table I’s spread, which may be too small for them.';
 
 const knobName = ({method}: Run) => (drops(method) ? 'rate' : 'penalty');
@@ -41,7 +43,10 @@ function noTuning(results: Results, sweep: Run[], control: Run[]): Row {
   const [own, {low, high, tuned}] = [sweep, control].map((runs) => survey(results, runs));
   const staysWide = !own.reaches && own.low > LEVELS[0] && own.high - own.low < (high - low) / 2;
   // The paper puts the failure down to normalizing each batch, which stops once the statistics freeze.
-  const evidence = results.preset.sky.cutOuts ? `With statistics that freeze, ${span}` : span;
+  const freezes = results.preset.sky.cutOuts;
+  const evidence = freezes ? `With statistics that freeze, ${span}` : span;
+  if (verdict === SEEN && freezes)
+    return [claim, UNKNOWN, `${evidence}, so ours calibrates, but it lacks the paper’s cause`];
   if (verdict === SEEN) return [claim, NOT_SEEN, evidence];
   if (verdict === UNKNOWN && !staysWide) return [claim, UNKNOWN, evidence];
   if (calibrates(results, control)[0] !== SEEN) {
@@ -64,7 +69,8 @@ function afterBeatsTuning(results: Results, sweep: Run[]): Row {
     estimate(outcomeOf(results, tuned).uncalibrated.nll),
     estimate(NLL.of(outcomeOf(results, free))),
   );
-  const evidence = `NLL: ${knobOf(free)}, calibrated, leads ${knobOf(tuned)} by ${showLead(lead, NLL)}`;
+  const covered = percent(rawCoverage(outcomeOf(results, tuned)));
+  const evidence = `NLL: ${knobOf(free)}, calibrated, leads ${knobOf(tuned)}, which covers ${covered}%, by ${showLead(lead, NLL)}`;
   return [claim, judgeLeads([lead]), evidence];
 }
 

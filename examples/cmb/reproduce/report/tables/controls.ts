@@ -26,8 +26,9 @@ export function controls(results: Results): Section | undefined {
   return {
     title: 'The controls',
     text:
-      'Each control undoes one of the paper’s choices, which the paper says are better but gives no figures for. ' +
-      'The exception restores one: our VGG freezes its statistics, so the claims on renormalization set Ioffe’s schedule against no normalization. ' +
+      'Each control changes one of the paper’s choices, which the paper says are better but gives no figures for. ' +
+      'The paper credits batch normalization and renormalization together, and we judge each against no normalization. ' +
+      'The first is our usual VGG, whose statistics freeze. The second follows Ioffe (2017), and moves by steps from each batch’s statistics to their running averages. ' +
       'The early NLL is the median on the training maps over the first half of training.',
     table: [['', 'change', ...columns.map(({name}) => name)], ...rows],
   };

@@ -1,20 +1,33 @@
 // Tables II and IV.
 import {greatest, pairs, sort} from 'd3-array';
 import {LEVELS} from '../../../scores';
+import {PRIOR} from '../../../sky/cosmology';
 import {COVERAGE} from '../../paper';
 import {drops, nameOf, PAPER_KNOBS, phraseOf, planOf, type Run} from '../../plan';
 import {PRESETS} from '../../presets';
 import type {Results} from '../../results';
-import {count, fixed, knobOf, LEVEL_NAMES, percent, percents, sentences} from '../format';
+import {fixed, knobOf, LEVEL_NAMES, list, percent, percents, sentences} from '../format';
 import {rawCoverage} from '../measures';
 import {outcomeOf, type Section} from '../section';
 import {coverageError} from '../statistics';
-import {survey} from '../sweeps';
+import {onOverfitting, survey} from '../sweeps';
 
 /** The paper's coverage in percent, if it used this very setting. */
 function theirs({network, method, knob}: Run): number[] | undefined {
   const knobs = drops(method) ? PAPER_KNOBS.alexnetDropout : PAPER_KNOBS.alexnetFlipout;
   return network === 'alexnet' ? COVERAGE[method][knobs.indexOf(knob)] : undefined;
+}
+
+/** Guessing the centre of [−1, 1] has an MSE of 1/3. */
+const UNLEARNED_MSE = 0.9 / 3;
+
+function onUnlearned(results: Results, run: Run): string | false {
+  const {byParameter = []} = outcomeOf(results, run);
+  const symbols = byParameter.flatMap(({mse}, i) => (mse > UNLEARNED_MSE ? PRIOR[i].symbol : []));
+  return (
+    symbols.length > 0 &&
+    `At ${knobOf(run)}, ${phraseOf(run)} does hardly better than guessing for ${list(symbols)}.`
+  );
 }
 
 function onSweep(results: Results, sweep: Run[]): string {
@@ -42,6 +55,7 @@ function onSweep(results: Results, sweep: Run[]): string {
         `and most at the setting ${knobOf(worst)}, with ${percent(coverageOf(worst))}% against ${fixed(theirs(worst)![0], 1)}%.`,
     fall &&
       `The coverage of ${name} falls as the setting goes from ${knobOf(fall[0])} to ${knobOf(fall[1])}, where the paper’s tables only rise.`,
+    ...sweep.map((run) => onUnlearned(results, run)),
   ]);
 }
 
@@ -55,13 +69,12 @@ function bySetting(results: Results, isRate: boolean, about: string): Omit<Secti
     const nlls = [uncalibrated, calibrated].map(({nll}) => fixed(nll, 2));
     return [nameOf(run), knobOf(run), ...percents(shares, theirs(run)), ...nlls];
   });
-  const {study} = results.preset;
   return {
     text: [
       sentences([
         about,
         'Coverage is before calibration. The paper’s figures are for AlexNet only, and are shown at the settings that it used.',
-        study && `These runs train on ${count(study.sweepMaps)} maps, with one seed.`,
+        onOverfitting(results.preset),
       ]),
       ...sweeps.map((sweep) => onSweep(results, sweep)),
     ],
@@ -79,7 +92,7 @@ export const byPenalty = (results: Results): Section => ({
   ...bySetting(
     results,
     false,
-    'The noise in a weight is softplus(ρ). Since ρ is negative, an L2 penalty on it should widen the regions. ' +
+    'Since ρ is negative, an L2 penalty on it raises the noise in the weights, and should widen the regions. ' +
       'The paper also tried a penalty on the sum of ρ, which narrows them, and which is not swept here.',
   ),
 });

@@ -26,11 +26,13 @@ function onSize({preset: {sky}}: Results): string {
 }
 
 function onScores(results: Results, column: Column, i: number): string {
-  const worse = CELLS.filter((run) => ours(results, run, column) > theirs(run)[i]);
-  if (worse.length === 0) return `Our ${column.name} is below the paper’s for every network.`;
+  // The paper prints two decimals.
+  const worse = CELLS.filter((run) => ours(results, run, column) > theirs(run)[i] + 0.005);
+  if (worse.length === 0)
+    return `Our ${column.name} is no higher than the paper’s for any network.`;
   if (worse.length === CELLS.length)
     return `Our ${column.name} is above the paper’s for every network.`;
-  return `Our ${column.name} is above the paper’s for ${list(worse.map(phraseOf))}, and below it for the rest.`;
+  return `Our ${column.name} is above the paper’s for ${list(worse.map(phraseOf))}, and no higher for the rest.`;
 }
 
 function onOrder(results: Results, network: Network): string {
@@ -68,8 +70,17 @@ function onArchitectures(results: Results): string {
       nll(cell('vgg', method)) < nll(cell('alexnet', method));
     return vggWins((run) => ours(results, run, COLUMNS[1])) !== vggWins((run) => theirs(run)[1]);
   });
-  if (swapped.length === 0) return '';
-  return `By NLL, VGG and AlexNet are the other way round from the paper for ${list(swapped.map((method) => METHODS[method]))}.`;
+  const gaps = (['reparam', 'dropout'] as const).map((method) => {
+    const gap = (nll: (run: Run) => number) =>
+      fixed(Math.abs(nll(cell('vgg', method)) - nll(cell('alexnet', method))), 2);
+    const here = gap((run) => ours(results, run, COLUMNS[1]));
+    return `${here} (${gap((run) => theirs(run)[1])}) for ${METHODS[method]}`;
+  });
+  return sentences([
+    swapped.length > 0 &&
+      `By NLL, VGG and AlexNet are the other way round from the paper for ${list(swapped.map((method) => METHODS[method]))}.`,
+    `The paper finds that RT and Dropout depend strongly on the architecture. The gap in NLL between the two architectures is ${list(gaps)}.`,
+  ]);
 }
 
 function onDraws(results: Results): string {
@@ -115,13 +126,14 @@ export function performance(results: Results): Section {
     title: 'Table I: performance',
     text: [
       `A figure with ± is the mean and the standard deviation of ${seeds} seeds. Rates are ${100 * cell('vgg', 'dropout').knob}%, and ρ has no penalty, ` +
-        'where the paper shows the best of its settings. Calibration multiplies each covariance by s.',
+        'where the paper shows the best of its settings.',
       onSize(results),
       sentences([
         ...SHARED.map((column, i) => onScores(results, column, i)),
-        ...(Object.keys(NETWORKS) as Network[]).map((network) => onOrder(results, network)),
-        onArchitectures(results),
+        'The orders that follow are those of the means, so two methods that lie within each other’s spread may be tied.',
       ]),
+      ...(Object.keys(NETWORKS) as Network[]).map((network) => onOrder(results, network)),
+      onArchitectures(results),
       onDraws(results),
     ],
     table: [['', ...columns.map(({name}) => name)], ...rows],

@@ -4,19 +4,20 @@ import {PRIOR} from '../../../sky/cosmology';
 import {TABLE_III} from '../../paper';
 import {nameOf, phraseOf, planOf, SHARES, type Run} from '../../plan';
 import type {Results} from '../../results';
-import {beside, count, fixed, sentences} from '../format';
+import {beside, count, fixed, list, percent, sentences} from '../format';
 import {exactStd, PAPER_SKY} from '../limits';
 import {calibratedPart, PARTS} from '../measures';
 import {outcomeOf, type Section} from '../section';
+import {coverageError} from '../statistics';
 
 type Parts = (typeof TABLE_III)[number];
 
 function onTrend(run: Run, ours: Parts, theirs: Parts): string {
-  const [here, there] = [ours, theirs].map((parts) =>
-    PARTS.map((part) => fixed(parts[part].at(-1)! / parts[part][0], 2)).join(' and '),
-  );
+  const ratios = (parts: Parts, column: number) =>
+    PARTS.map((part) => fixed(parts[part].at(column)! / parts[part][0], 2)).join(' and ');
   return sentences([
-    `With the fewest maps, the epistemic and aleatoric parts of ${phraseOf(run)} are ${here} times those with all, and the paper’s are ${there} times.`,
+    `With the fewest maps, the epistemic and aleatoric parts of ${phraseOf(run)} are ${ratios(ours, -1)} times those with all, and the paper’s are ${ratios(theirs, -1)} times.`,
+    `With ${100 * SHARES.at(-2)!}%, ours are ${ratios(ours, -2)} times, and the paper’s ${ratios(theirs, -2)}.`,
     pairs(ours.epistemic).some(([more, fewer]) => fewer < more) &&
       'Unlike the paper’s, our epistemic part does not grow with every cut in the maps.',
   ]);
@@ -33,8 +34,23 @@ function onLevels([dropout, flipout]: Parts[]): string {
     reversed > 0 &&
       `In ${reversed} of our ${2 * SHARES.length} runs the aleatoric part is the larger, and in none of the paper’s.`,
     `The sky’s own randomness gives the paper’s map of Table V an aleatoric part of ${floor.toPrecision(2)} on our terms, ` +
-      'so its figures cannot be standard deviations of the scaled parameters. They may be variances.',
+      `or ${(floor ** 2).toPrecision(2)} as a variance. The paper’s aleatoric parts with all the maps are below both, so we cannot tell what they measure.`,
   ]);
+}
+
+function onCalibration(results: Results, run: Run): string | false {
+  const {validation, test} = results.preset.held;
+  const misses = outcomeOf(results, run)
+    .calibrated.coverage.slice(0, 2)
+    .filter(
+      ({level, observed}) =>
+        Math.abs(observed - level) > 3 * coverageError([validation, test], level),
+    )
+    .map(({level, observed}) => `${percent(observed)}% in its ${percent(level)}% region`);
+  return (
+    misses.length > 0 &&
+    `Even after calibration, ${phraseOf(run)} with ${100 * run.share}% of the maps covers ${list(misses)}, which is over three standard errors off.`
+  );
 }
 
 export function bySize(results: Results): Section {
@@ -61,9 +77,11 @@ export function bySize(results: Results): Section {
         'Ours is the root mean variance over test maps and scaled parameters, after calibration, which multiplies both parts by √s.',
         study && `The shares are of ${count(study.sweepMaps)} maps.`,
         'The paper does not say how it averages, so compare the trends alone.',
+        'It calls its own last column anomalous, and puts that down to overfitting.',
       ]),
-      sentences(sizes.map(([run], k) => onTrend(run, ours[k], TABLE_III[k]))),
+      ...sizes.map(([run], k) => onTrend(run, ours[k], TABLE_III[k])),
       onLevels(ours),
+      sentences(sizes.flat().map((run) => onCalibration(results, run))),
     ],
     table: [['', ...SHARES.map((share) => `${100 * share}%`)], ...rows],
   };
