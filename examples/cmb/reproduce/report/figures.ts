@@ -86,7 +86,7 @@ export function miscalibration(results: Results): Section {
   );
   const ends = [runs[0], runs.at(-1)!];
   const sources = ends.map((run) =>
-    run.length === 'sweep' ? `the sweep’s run at ${knobOf(run)}` : 'a run of Table I',
+    run.length === 'sweep' ? `a sweep’s run at the setting ${knobOf(run)}` : 'a run of Table I',
   );
   const figures = ends.map((run, k) => {
     const after = {...posteriorOf(results, run), label: 'After calibration'};
