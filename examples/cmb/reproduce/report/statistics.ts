@@ -3,6 +3,7 @@ import fQuantile from '@stdlib/stats-base-dists-f-quantile';
 import {mean, variance} from 'd3-array';
 import {LEVELS} from '../../scores';
 import {cell, type Run} from '../plan';
+import type {Preset} from '../presets';
 import type {Results} from '../results';
 import {outcomesOf, type Reading} from './measures';
 
@@ -54,3 +55,7 @@ export const reachOf = ({error, degrees}: Estimate, among = 1) =>
 /** The sampling error of coverage. With a calibration, its maps count too. */
 export const coverageError = (maps: number[], level = LEVELS[0]) =>
   Math.hypot(...maps.map((count) => Math.sqrt((level * (1 - level)) / count)));
+
+/** How far calibrated coverage may miss: three standard errors and not two, since many networks must all pass. */
+export const allowance = ({held}: Preset, level = LEVELS[0]) =>
+  3 * coverageError([held.validation, held.test], level);

@@ -1,5 +1,5 @@
 // What a sweep of a drop rate or a penalty does to coverage.
-import {extent, greatest, least, sort} from 'd3-array';
+import {extent, least, sort} from 'd3-array';
 import {LEVELS} from '../../scores';
 import {cell, type Run} from '../plan';
 import type {Preset} from '../presets';
@@ -31,12 +31,12 @@ export function survey(results: Results, sweep: Run[]) {
   const missOf = (run: Run) => Math.abs(coverageOf(run) - LEVELS[0]);
   const [low, high] = extent(sweep, coverageOf) as [number, number];
   const near = 2 * coverageError([results.preset.held.test]);
-  const free = least(sweep, ({knob}) => knob)!;
+  const rising = sort(sweep, ({knob}) => knob);
+  const [free] = rising;
   const luck = single(results, 0, cell(free.network, free.method), rawCoverage).error;
-  const rise = coverageOf(greatest(sweep, ({knob}) => knob)!) - coverageOf(free);
+  const rise = coverageOf(rising.at(-1)!) - coverageOf(free);
   const scaleOf = (run: Run) => outcomeOf(results, run).scale;
   // Far past the crossing a network learns little, and can look calibrated by giving the prior.
-  const rising = sort(sweep, ({knob}) => knob);
   const crossing = rising.findIndex((run) => scaleOf(run) <= 1);
   const candidates = crossing < 0 ? rising : rising.slice(0, crossing + 1);
   return {

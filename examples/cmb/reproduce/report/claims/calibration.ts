@@ -7,7 +7,7 @@ import type {Outcome, Results} from '../../results';
 import {fromTo, list, percent} from '../format';
 import {outcomesOf, rawCoverage} from '../measures';
 import {outcomeOf} from '../section';
-import {coverageError, overSeeds, reachOf} from '../statistics';
+import {allowance, coverageError, overSeeds, reachOf} from '../statistics';
 import {UNKNOWN, verdictOf, type Row} from './verdict';
 
 /** With a wider interval than this, agreement with 68.3% shows nothing. */
@@ -16,10 +16,6 @@ const MAX_REACH = 0.03;
 const MAX_ALLOWANCE = 0.05;
 /** A miss refutes calibration only if it is this much more than sampling could explain. */
 const SLACK = 0.02;
-
-/** Three standard errors and not two, since many networks must all pass. */
-const allowance = ({held}: Preset, level = LEVELS[0]) =>
-  3 * coverageError([held.validation, held.test], level);
 
 export const rule = (preset: Preset) =>
   `Coverage at 1σ has a standard error of ${percent(coverageError([preset.held.test]))} points on these test maps. ` +

@@ -8,7 +8,7 @@ import {beside, count, fixed, list, percent, sentences} from '../format';
 import {exactStd, PAPER_SKY} from '../limits';
 import {calibratedPart, PARTS} from '../measures';
 import {outcomeOf, type Section} from '../section';
-import {coverageError} from '../statistics';
+import {allowance} from '../statistics';
 
 type Parts = (typeof TABLE_III)[number];
 
@@ -39,13 +39,9 @@ function onLevels([dropout, flipout]: Parts[]): string {
 }
 
 function onCalibration(results: Results, run: Run): string | false {
-  const {validation, test} = results.preset.held;
   const misses = outcomeOf(results, run)
     .calibrated.coverage.slice(0, 2)
-    .filter(
-      ({level, observed}) =>
-        Math.abs(observed - level) > 3 * coverageError([validation, test], level),
-    )
+    .filter(({level, observed}) => Math.abs(observed - level) > allowance(results.preset, level))
     .map(({level, observed}) => `${percent(observed)}% in its ${percent(level)}% region`);
   return (
     misses.length > 0 &&
