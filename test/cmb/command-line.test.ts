@@ -1,13 +1,13 @@
 import {spawnSync} from 'node:child_process';
 import {join} from 'node:path';
-import * as spectrum from '../../examples/cmb/commands/spectrum';
-import * as train from '../../examples/cmb/commands/train';
-import {helpText} from '../../examples/cmb/flags';
+import * as spectrum from '../../examples/cmb/cli/spectrum';
+import * as train from '../../examples/cmb/cli/train';
+import {helpText} from '../../examples/cmb/cli/flags';
 import {expectClose} from '../support/close';
 import camb from './camb-spectra.json';
 
 function cmb(line) {
-  const args = ['--import', 'tsx', 'examples/cmb/main.ts', ...line.split(' ')];
+  const args = ['--import', 'tsx', 'examples/cmb/cli/main.ts', ...line.split(' ')];
   return spawnSync(process.execPath, args, {cwd: join(__dirname, '../..'), encoding: 'utf8'});
 }
 
@@ -41,7 +41,7 @@ test.each([
   ['--netwrok vgg', /Unknown option '--netwrok'/],
   [
     '--network resnet',
-    /--network must be one of filterbank, separable, vgg, alexnet, got 'resnet'/,
+    /--network must be one of filterbank, separable, spectrogram, vgg, alexnet, got 'resnet'/,
   ],
   ['--size 64px', /--size must be an integer from 14 to 1024, got '64px'/],
   ['--maps 1e9', /--maps must be an integer from 20 to 1000000/],

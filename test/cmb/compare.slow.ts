@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {run} from '../../examples/cmb/commands/compare';
+import {run} from '../../examples/cmb/compare/command';
 
 jest.mock('tfjs-bayes/node', () => ({
   ...jest.requireActual('tfjs-bayes/node'),

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {loadModel} from 'tfjs-bayes/node';
-import {run} from '../../examples/cmb/commands/train';
-import {splitMaps} from '../../examples/cmb/dataset';
-import {writeOutput} from '../../examples/cmb/output';
-import {score} from '../../examples/cmb/scores';
+import {run} from '../../examples/cmb/cli/train';
+import {writeOutput} from '../../examples/cmb/cli/output';
+import {predictMaps, score, splitMaps, viewOf} from '../../examples/cmb/training';
 import {expectClose} from '../support/close';
 
 jest.mock('tfjs-bayes/node', () => ({
@@ -31,11 +31,11 @@ test('a short run learns, and its saved model and calibration give its scores ag
   // Guessing scores 1 and 2.61.
   expect(results.test.calibrated.summedMse).toBeLessThan(0.8);
   expect(results.test.calibrated.nll).toBeLessThan(1.8);
-  expect(log.mock.calls.join()).toContain(results.test.calibrated.summedMse.toFixed(3));
+  expect(log.mock.calls.join()).toContain(results.test.calibrated.summedMse.toFixed(4));
 
-  const {test: maps} = splitMaps(results.settings, 1000);
+  const {test: maps} = splitMaps(viewOf(results.settings), 0, 1000);
   const model = await loadModel(join(root, 'short', 'model'));
-  const prediction = await bayes.predict(model, maps.inputs(32), {samples: 3, seed: 0});
+  const prediction = await predictMaps(model, maps, {samples: 3, seed: 0}, () => {});
   const calibrated = bayes.applyCalibration(prediction, readJson('short', 'calibration.json'));
   expect(score(calibrated, maps.targets)).toEqual(results.test.calibrated);
 });
@@ -56,14 +56,19 @@ test.each([
 
 test('the splits share no map, and a kept map is the one that would be simulated', () => {
   const splits = Object.values(
-    splitMaps({size: 8, field: 5, preprocessing: 'whiten', seed: 0}, 50),
+    splitMaps(viewOf({size: 8, field: 5, preprocessing: 'whiten'}), 0, 50),
   );
-  const firstPixels = () => splits.flatMap((set) => set.targets.map((_, i) => set.map(i)[0]));
+  const firstPixels = () =>
+    splits.flatMap((set) => [...set.batches(1)].map(({xs}) => xs.dataSync()[0]));
   const simulated = firstPixels();
   expect(new Set(simulated).size).toBe(50);
   expect(new Set(splits.flatMap((set) => set.targets.flat())).size).toBe(150);
-  for (let i = 0; i < 3; i++) splits.forEach((set) => set.keepNext());
+  const kept = [];
+  for (const set of splits) set.keep(({done}) => kept.push(done), 3 * 8 * 8 * 2);
+  expect(kept).toEqual([1, 2, 3, 1, 2, 3, 1, 2, 3]);
   expect(firstPixels()).toEqual(simulated);
+  const [{xs}] = splits[0].batches(1);
+  expectClose(xs.dataSync(), splits[0].simulate(0), {absolute: 1e-4, relative: 0});
 });
 
 test('scores follow the paper: MSE is summed, and NLL has its 2π term', () => {
@@ -76,12 +81,17 @@ test('scores follow the paper: MSE is summed, and NLL has its 2π term', () => {
 });
 
 test('a failure to save leaves the earlier output as it was', async () => {
-  const documents = (run) => ({'results.json': {run}, 'calibration.json': {run}});
   const out = join(root, 'kept');
-  await writeOutput(out, documents(1), async () => {});
-  const failing = () => Promise.reject(new Error('disk full'));
-  await expect(writeOutput(out, documents(2), failing)).rejects.toThrow('disk full');
-  expect(fs.readdirSync(out).map((name) => readJson('kept', name))).toEqual([{run: 1}, {run: 1}]);
+  await writeOutput(
+    out,
+    tf.sequential({layers: [tf.layers.dense({inputShape: [1], units: 1})]}),
+    {run: 1},
+    {run: 1},
+  );
+  await expect(writeOutput(out, 'no model', {run: 2}, {run: 2})).rejects.toThrow(/saveModel/);
+  const names = ['calibration.json', 'model', 'results.json'];
+  expect(fs.readdirSync(out)).toEqual(names);
+  expect([names[0], names[2]].map((name) => readJson('kept', name))).toEqual([{run: 1}, {run: 1}]);
 });
 
 test.each([

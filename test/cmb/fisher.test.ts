@@ -1,6 +1,6 @@
 import {mean, sum} from 'd3-array';
 import {Rng} from 'tfjs-bayes';
-import {fisherStd} from '../../examples/cmb/sky/fisher';
+import {fisherStd} from '../../examples/cmb/reproduce/fisher';
 import {FlatSky} from '../../examples/cmb/sky/flat-sky';
 
 test('over the prior, the Fisher variances add up to the exact posterior’s summed MSE of 0.012', () => {

@@ -1,4 +1,4 @@
-import {run} from '../../examples/cmb/commands/infer';
+import {run} from '../../examples/cmb/infer/command';
 import {readMaps} from '../../examples/cmb/infer/maps';
 import {fits, npy} from './map-files';
 

@@ -1,5 +1,5 @@
 import * as bayes from 'tfjs-bayes';
-import {run} from '../../examples/cmb/commands/infer';
+import {run} from '../../examples/cmb/infer/command';
 import {FlatSky} from '../../examples/cmb/sky/flat-sky';
 import camb from './camb-spectra.json';
 import {fits, npy, root} from './map-files';

@@ -4,7 +4,7 @@ import {fitBands} from '../../examples/cmb/sky/band-fit';
 import {Bands} from '../../examples/cmb/sky/bands';
 import {cosmologyAt, darkEnergy} from '../../examples/cmb/sky/cosmology';
 import {FlatSky} from '../../examples/cmb/sky/flat-sky';
-import {mapLikelihood} from '../../examples/cmb/sky/likelihood';
+import {mapLikelihood} from '../../examples/cmb/compare/likelihood';
 import {Periodogram} from '../../examples/cmb/sky/periodogram';
 import {inputGains} from '../../examples/cmb/sky/preprocessing';
 import {temperatureSpectrum} from '../../examples/cmb/sky/spectrum';

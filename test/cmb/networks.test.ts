@@ -1,7 +1,8 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {buildNetwork, METHODS, NETWORKS, TRAITS} from '../../examples/cmb/networks';
+import {buildNetwork} from '../../examples/cmb/networks';
 import {LogPower} from '../../examples/cmb/networks/log-power';
+import {METHODS, NETWORKS, TRAITS} from '../../examples/cmb/networks/options';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
 
@@ -39,4 +40,15 @@ describe.each(NETWORKS)('%s', (network) => {
 test('LogPower is the log of each channel’s mean square, and finite for a blank one', () => {
   const x = tf.tensor([1, 0, -2, 0, 3, 0, -4, 0], [1, 2, 2, 2]);
   expectClose(new LogPower().apply(x), [Math.log(7.5), Math.log(1e-6)]);
+});
+
+test('the spectrogram puts a plane wave in the channel of its two frequencies, and is not trained', () => {
+  const model = buildNetwork({network: 'spectrogram', method: 'flipout', size: 128, seed: 0});
+  const banks = tf.model({inputs: model.inputs, outputs: model.layers[5].output});
+  expect(banks.trainableWeights).toEqual([]);
+  // Filter f is centred on (f + ½) π / 32 radians a pixel.
+  const phase = (i) => (Math.PI / 32) * (5.5 * (i % 128) + 20.5 * Math.floor(i / 128));
+  const wave = Float32Array.from({length: 128 ** 2}, (_, i) => Math.cos(phase(i)));
+  const [logPowers] = banks.predict(tf.tensor(wave, [1, 128, 128, 1])).arraySync();
+  expect(logPowers.indexOf(Math.max(...logPowers))).toBe(32 * 5 + 20);
 });

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {setTimeout} from 'node:timers/promises';
-import {run} from '../../examples/cmb/commands/reproduce';
+import {run} from '../../examples/cmb/reproduce/command';
 import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
 import {PRESETS} from '../../examples/cmb/reproduce/presets';
 import {readResults} from '../../examples/cmb/reproduce/results';
@@ -14,7 +14,14 @@ const root = fs.mkdtempSync(join(tmpdir(), 'cmb reproduce '));
 afterAll(() => fs.rmSync(root, {recursive: true}));
 
 function start(folder, ...flags) {
-  const command = ['examples/cmb/main.ts', 'reproduce', '--preset', 'smoke', '--backend', 'wasm'];
+  const command = [
+    'examples/cmb/cli/main.ts',
+    'reproduce',
+    '--preset',
+    'smoke',
+    '--backend',
+    'wasm',
+  ];
   const args = ['--import', 'tsx', ...command, '--out', join(root, folder), ...flags];
   return spawn(process.execPath, args, {cwd: repository, stdio: 'ignore'});
 }
@@ -31,8 +38,9 @@ describe('the smoke preset', () => {
 
   test('writes every table and figure into one page that needs nothing else', () => {
     const page = fs.readFileSync(join(root, 'whole', 'report.html'), 'utf8');
-    for (const number of ['I', 'II', 'III', 'IV', 'V', 'VI', 'VII'])
+    for (const number of ['I', 'II', 'III', 'IV', 'VI'])
       expect(page).toContain(`<h2>Table ${number}:`);
+    expect(page).toContain('<h2>Tables V and VII:');
     const numbers = fs
       .readdirSync(join(root, 'whole', 'figures'))
       .map((name) => parseInt(name.slice(3)));

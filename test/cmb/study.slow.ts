@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {startBackend} from '../../examples/cmb/backend';
+import {startBackend} from '../../examples/cmb/cli/backend';
 import {execute} from '../../examples/cmb/reproduce/execute';
 import {cell, idOf, planOf} from '../../examples/cmb/reproduce/plan';
 import {PRESETS, type Preset} from '../../examples/cmb/reproduce/presets';
@@ -42,8 +42,8 @@ test('a tiny study runs from training to a whole report', async () => {
   const runs = Object.fromEntries(planned.map((run) => [idOf(run), savedOutcome(out, run)]));
   const spectra = measureSpectra(preset.spectra, 0);
   const files = reportFiles({version: 1, name: 'pixels', preset, seed: 0, backend, spectra, runs});
-  for (const title of ['The choice of learning rates', 'The controls', 'Table VII'])
-    expect(files['README.md']).toContain(`## ${title}`);
+  for (const title of ['The choice of learning rates', 'Tables V and VII'])
+    expect(files['tables.md']).toContain(`## ${title}`);
   expect(files['report.html'].match(/.{0,80}(NaN|undefined|Infinity)/g)).toBeNull();
 });
 
@@ -109,4 +109,26 @@ test('a pilot that diverges is recorded, and its cell needs one that does not', 
   // The winner has the run's rate and length, so it trains alike.
   const [winner] = planOf(given).finalistsOf(run);
   expect(savedOutcome(other, run).history).toEqual(savedOutcome(other, winner).history);
+});
+
+test('Table I alone doubles each cell’s draws until twice as many move no NLL by 0.02', async () => {
+  const backend = await startBackend('wasm');
+  const {sky, maps, held, stepsPerEpoch, batchSize, samples} = preset;
+  const small = {sky, maps, held, batchSize, samples, curveMaps: 2};
+  // Only a trained head hears the weights' noise.
+  const alone = {...PRESETS.table1, ...small, stepsPerEpoch, epochs: {table: 30}};
+  const [planned, path] = [planOf(alone).runs, join(out, 'alone')];
+  await execute(planned, alone, 0, path);
+  const outcomes = planned.map((run) => savedOutcome(path, run));
+  expect(outcomes).toHaveLength(8);
+  for (const {twiceTheDraws, ...outcome} of outcomes) {
+    for (const kind of ['uncalibrated', 'calibrated'])
+      expect(Math.abs(twiceTheDraws[kind].nll - outcome[kind].nll)).toBeLessThan(0.0201);
+  }
+  expect(new Set(outcomes.map(({samples}) => samples)).size).toBeGreaterThan(1);
+
+  const runs = Object.fromEntries(planned.map((run, i) => [idOf(run), outcomes[i]]));
+  const files = reportFiles({version: 1, name: 'table1', preset: alone, seed: 0, backend, runs});
+  expect(files['tables.md']).toMatch(/^\| Flipout, VGG \| [\d.]+ \(0.04\) \| \S+ \(−3.20\) \|/m);
+  expect(files['report.html']).not.toMatch(/NaN|undefined|Table II/);
 });

@@ -4,9 +4,10 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {MapSet} from '../../examples/cmb/dataset';
-import {drawsOfTargets} from '../../examples/cmb/reproduce/draws';
-import {trainOnMaps} from '../../examples/cmb/training';
+import {buildNetwork} from '../../examples/cmb/networks';
+import {drawTargets} from '../../examples/cmb/reproduce/draws';
+import {pool, predictor} from '../../examples/cmb/reproduce/predict';
+import {cutOutView, MapSet, train} from '../../examples/cmb/training';
 import {sampleMoments} from '../../src/core/math/statistics';
 import {onWasm} from '../support/backends';
 import {expectClose} from '../support/close';
@@ -15,68 +16,81 @@ onWasm();
 const root = fs.mkdtempSync(join(tmpdir(), 'cmb training '));
 afterAll(() => fs.rmSync(root, {recursive: true}));
 
-const training = new MapSet({size: 32, field: 5, preprocessing: 'whiten', seed: 0}, 'training', 20);
-const recipe = {
-  network: 'vgg',
-  size: 32,
-  epochs: 4,
-  stepsPerEpoch: 7,
-  batchSize: 4,
-  learningRate: 1e-3,
-  samples: 2,
-  seed: 0,
-};
+const training = new MapSet(cutOutView(40), 0, 'training', 20);
+const recipe = {epochs: 4, stepsPerEpoch: 7, batchSize: 4, learningRate: 1e-3, seed: 0};
 
-test.each(['flipout', 'dropout'])(
-  '%s goes on from a checkpoint to the very same weights',
-  async (method) => {
-    const train = async (course, onProgress = () => {}) => {
-      const {model, history} = await trainOnMaps(
-        {...recipe, method},
-        {training, ...course},
-        onProgress,
+test.each([
+  ['vgg', 'flipout', 'muon'],
+  ['vgg', 'dropout', 'adam'],
+  ['spectrogram', 'flipout', 'muon'],
+])(
+  '%s with %s and %s goes on from a checkpoint to the same weights',
+  async (network, method, optimizer) => {
+    async function trained(checkpoint, onProgress = () => {}) {
+      const cutOuts = optimizer === 'muon';
+      const model = buildNetwork({network, method, size: 32, seed: 0, steps: 28, cutOuts});
+      const {history} = await train(
+        model,
+        {...recipe, optimizer},
+        {training, checkpoint, onProgress},
       );
-      return {
-        history,
-        weights: createHash('sha256')
-          .update(
-            model
-              .getWeights()
-              .map((weight) => weight.dataSync())
-              .join(),
-          )
-          .digest('hex'),
-      };
-    };
-    const [checkpoint, stop] = [join(root, method), new AbortController()];
-    const stopped = train(
-      {checkpoint, signal: stop.signal},
-      ({done}) => done === 17 && stop.abort(),
-    );
-    await expect(stopped).rejects.toThrow(/abort/);
+      const weights = model.getWeights().map((weight) => weight.dataSync());
+      return {history, weights: createHash('sha256').update(weights.join()).digest('hex')};
+    }
+    const checkpoint = join(root, network, method);
+    function stop({done}) {
+      if (done === 17) throw new Error('Stopped.');
+    }
+    await expect(trained(checkpoint, stop)).rejects.toThrow('Stopped.');
     const steps = [];
-    const resumed = await train({checkpoint}, ({total}) => steps.push(total));
+    const resumed = await trained(checkpoint, ({total}) => steps.push(total));
     expect(new Set(steps)).toEqual(new Set([14]));
-    expect(resumed).toEqual(await train({}));
-    expect(await train({checkpoint})).toEqual(resumed);
+    expect(resumed).toEqual(await trained());
+    expect(await trained(checkpoint)).toEqual(resumed);
   },
 );
 
-test('draws of the targets have the calibrated moments', async () => {
+test('two pooled predictions are the prediction from all their draws', () => {
+  const rng = new bayes.Rng(4);
+  const means = Array.from({length: 6}, () => [[rng.normal(), rng.normal()]]);
+  const covariances = means.map((_, t) => [
+    [
+      [1 + t, 0.3],
+      [0.3, 2],
+    ],
+  ]);
+  const [a, b] = [0, 3].map((t) =>
+    bayes.decompose(means.slice(t, t + 3), covariances.slice(t, t + 3)),
+  );
+  const [pooled, whole] = [pool(a, b), bayes.decompose(means, covariances)];
+  for (const field of Object.keys(whole)) expectClose(pooled[field].flat(2), whole[field].flat(2));
+});
+
+function noisyModel() {
   const rhoInitializer = tf.initializers.constant({value: -1});
   const layers = [
     bayes.layers.flipoutDense({inputShape: [2], units: 4, rhoInitializer, seed: 1}),
     bayes.layers.gaussianHead({dimensions: 3, seed: 2}),
   ];
-  const model = tf.sequential({layers});
-  const options = {samples: 8, seed: 3};
-  const {mean, covariance} = await bayes.predict(model, [[1, -2]], options);
-  const draws = await drawsOfTargets(model, tf.tensor([[1, -2]]), {
-    ...options,
-    count: 40_000,
-    scale: 4,
-  });
-  const moments = sampleMoments(draws.map(([row]) => row.map((value) => value / 2)));
+  return tf.sequential({layers});
+}
+const onePoint = new MapSet({shape: [2], simulate: () => Float32Array.of(2, -2)}, 0, 'test', 1);
+
+test('doubling the draws reaches the prediction of many, where two fall short', async () => {
+  const model = noisyModel();
+  const many = await bayes.predict(model, [[2, -2]], {samples: 20_000, seed: 1});
+  const predict = predictor(model, {samples: 2, seed: 0}, join(root, 'parts'), () => {});
+  const errorAt = async (doublings) =>
+    Math.abs((await predict(onePoint, doublings)).epistemicStd[0][0] / many.epistemicStd[0][0] - 1);
+  expect(await errorAt(0)).toBeGreaterThan(0.1);
+  expect(await errorAt(10)).toBeLessThan(0.05);
+});
+
+test('draws of the targets have the calibrated moments', async () => {
+  const [model, options] = [noisyModel(), {samples: 20_000, seed: 3}];
+  const {mean, covariance} = await bayes.predict(model, [[2, -2]], options);
+  const [draws] = await drawTargets(model, onePoint, 40_000, {...options, scale: 4});
+  const moments = sampleMoments(draws.map((row) => row.map((value) => value / 2)));
   expectClose(
     moments.mean,
     mean[0].map((value) => value / 2),

@@ -1,5 +1,5 @@
 import {determinant, inverse, Matrix} from 'ml-matrix';
-import type {Gaussians} from './estimator';
+import type {Gaussians} from '../training';
 
 /**
  * How far an estimator's posteriors are from the exact ones, as Gaussians, on average over the maps.

@@ -3,80 +3,69 @@ import {join} from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {saveModel} from 'tfjs-bayes/node';
-import {TRAITS} from '../networks';
+import {buildNetwork} from '../networks';
+import {TRAITS} from '../networks/options';
 import {PRIOR} from '../sky/cosmology';
-import {predictMaps, trainOnMaps} from '../training';
-import {summaries, type Estimator} from './estimator';
+import {predictMaps, train, viewOf, type MapSet, type Recipe} from '../training';
+import type {Estimator, Job} from './estimator';
 
 /** Weight draws for a prediction from band powers, here and in `infer`. */
 export const BAND_DRAWS = 100;
 
+type Plan = Pick<Recipe, 'epochs' | 'batchSize' | 'learningRate'> & {
+  passes: number;
+  samples: number;
+};
+
+async function trained(model: tf.LayersModel, {training, folder, onProgress}: Job, plan: Plan) {
+  const {count, seed} = training;
+  const stepsPerEpoch = Math.ceil((plan.passes * count) / plan.batchSize / plan.epochs);
+  const recipe = {...plan, optimizer: 'adam', stepsPerEpoch, seed} as const;
+  const checkpoint = join(folder, 'checkpoint');
+  if (plan.passes > 1) training.keep(onProgress);
+  const {seconds} = await train(model, recipe, {training, checkpoint, onProgress});
+  await saveModel(model, join(folder, 'model'));
+  const draws = {samples: plan.samples, seed};
+  return {seconds, predict: (maps: MapSet) => predictMaps(model, maps, draws, onProgress)};
+}
+
 export const pixels: Estimator = {
   label: 'Flipout on pixels',
-  learned: true,
-  async train({bands, seed, trainingMaps, folder, onProgress}) {
-    const [epochs, batchSize] = [25, 16];
-    const training = trainingMaps(100_000);
-    const recipe = {
+  view: ({rings: {sky}}) => viewOf({...sky, preprocessing: 'whiten'}),
+  train(job) {
+    const {view, seed} = job.training;
+    const model = buildNetwork({
       network: 'separable',
       method: 'flipout',
-      size: bands.rings.sky.size,
-      // No map is seen twice: one costs as much to keep as to simulate.
-      epochs,
-      stepsPerEpoch: Math.ceil(training.count / batchSize / epochs),
-      batchSize,
-      learningRate: TRAITS.separable.learningRate,
-      samples: 8,
+      size: view.shape[0],
       seed,
-    } as const;
-    const checkpoint = join(folder, 'checkpoint');
-    const {model, seconds} = await trainOnMaps(recipe, {training, checkpoint}, onProgress);
-    await saveModel(model, join(folder, 'model'));
-    return {seconds, predict: (maps) => predictMaps(model, maps, recipe, onProgress)};
+    });
+    const {learningRate} = TRAITS.separable;
+    return trained(model, job, {epochs: 25, passes: 1, batchSize: 16, learningRate, samples: 8});
   },
 };
 
-function bandNetwork(inputs: number, seed: number): tf.Sequential {
-  const rng = new bayes.Rng(seed, 'network');
-  const hidden = () =>
-    bayes.layers.flipoutDense({
-      units: 64,
-      activation: 'swish',
-      rhoInitializer: tf.initializers.constant({value: -7}),
-      randomBias: false,
-      seed: rng.seed(),
-    });
-  const head = () => bayes.layers.gaussianHead({dimensions: PRIOR.length, seed: rng.seed()});
-  return tf.sequential({
-    layers: [bayes.layers.standardize({inputShape: [inputs]}), hidden(), hidden(), head()],
-  });
-}
-
 export const bands: Estimator = {
   label: 'Flipout on band powers',
-  learned: true,
-  async train(job) {
-    const {seed, onProgress} = job;
-    const [epochs, batchSize, learningRate] = [30, 256, 0.005];
-    const training = job.trainingMaps(100_000);
-    const x = await summaries(training, job);
-    const model = bandNetwork(x[0].length, seed);
+  view: (bands) => ({
+    shape: [1 + bands.counts.length],
+    simulate: (cl, rng) => Float32Array.from(bands.summary(bands.rings.sky.drawModes(cl, rng))),
+  }),
+  train(job) {
+    const rng = new bayes.Rng(job.training.seed, 'network');
+    const hidden = () =>
+      bayes.layers.flipoutDense({
+        units: 64,
+        activation: 'swish',
+        rhoInitializer: tf.initializers.constant({value: -7}),
+        randomBias: false,
+        seed: rng.seed(),
+      });
+    const input = bayes.layers.standardize({inputShape: job.training.view.shape});
+    const model = tf.sequential({layers: [input, hidden(), hidden()]});
+    model.add(bayes.layers.gaussianHead({dimensions: PRIOR.length, seed: rng.seed()}));
     bayes.setKlScale(model, {beta: 1});
-    model.compile({optimizer: tf.train.adam(learningRate), loss: bayes.losses.gaussianNll});
-    const steps = epochs * Math.ceil(x.length / batchSize);
-    const callbacks = [bayes.callbacks.cosineDecay(learningRate, steps)];
-    await bayes.fit(model, x, training.targets, {
-      epochs,
-      batchSize,
-      callbacks,
-      clipNorm: 100,
-      seed,
-      onProgress,
-    });
-    await saveModel(model, join(job.folder, 'model'));
-    return {
-      predict: async (maps) =>
-        bayes.predict(model, await summaries(maps, job), {samples: BAND_DRAWS, seed}),
-    };
+    const plan = {epochs: 30, passes: 30, batchSize: 256, learningRate: 0.005};
+    return trained(model, job, {...plan, samples: BAND_DRAWS});
   },
 };

@@ -1,62 +1,50 @@
 import {join} from 'node:path';
-import * as bayes from 'tfjs-bayes';
-import {readJson, writeJson} from '../checkpoint';
-import type {Name, Settings} from '../commands/compare';
-import {MapSet} from '../dataset';
+import {readJson, writeJson} from '../cli/files';
 import {Bands} from '../sky/bands';
+import {FlatSky} from '../sky/flat-sky';
 import {FIELD} from '../sky/instrument';
-import type {OnProgress} from '../training';
-import type {Estimator, Outcome} from './estimator';
-import {bands, pixels} from './networks';
+import {assess, labelledBar, MapSet, type Gaussians} from '../training';
+import type {Name, Settings} from './command';
+import * as networks from './networks';
 import {exact, npe} from './samplers';
 
-export const ESTIMATORS: Record<Name, Estimator> = {pixels, bands, npe, exact};
+export const ESTIMATORS = {pixels: networks.pixels, bands: networks.bands, npe, exact};
 
-const MIN_TRAINING_MAPS = 50;
-
-export const mapSet = ({size, seed}: Settings, name: string, count: number) =>
-  new MapSet({size, field: FIELD, preprocessing: 'whiten', seed}, name, count);
+/** What is kept of an estimator's run. */
+export interface Outcome {
+  trainingSeconds: number;
+  /** The factor that calibration put on the covariances. */
+  scale: number;
+  test: Gaussians;
+  firstMap: {samples: number[][]} | {mean: number[]; covariance: number[][]};
+}
 
 export const savedOutcome = (name: Name, out: string) =>
   readJson<Outcome>(join(out, name, 'outcome.json'));
 
-/** Trains one estimator, calibrates it on the validation maps and predicts the test maps. */
-export async function runEstimator(
-  name: Name,
-  settings: Settings,
-  out: string,
-  onProgress: OnProgress,
-): Promise<void> {
-  const {seed, budget, testMaps, exactMaps} = settings;
-  const estimator = ESTIMATORS[name];
-  const folder = join(out, name);
-  const count = estimator.learned ? testMaps : Math.min(testMaps, exactMaps);
-  const [validation, test] = ['validation', 'test'].map((set) => mapSet(settings, set, count));
-  const trainingMaps = (count: number) =>
-    mapSet(settings, 'training', Math.max(MIN_TRAINING_MAPS, Math.round(budget * count)));
+/** Trains one estimator and predicts the test maps. All but the exact one are calibrated. */
+export async function runEstimator(name: Name, settings: Settings, out: string): Promise<void> {
+  const {size, seed, budget, testMaps, exactMaps} = settings;
+  const [bands, folder] = [new Bands(new FlatSky(size, FIELD)), join(out, name)];
+  const view = ESTIMATORS[name].view(bands);
+  const count = name === 'exact' ? Math.min(testMaps, exactMaps) : testMaps;
+  const [validation, test] = ['validation', 'test'].map(
+    (set) => new MapSet(view, seed, set, count),
+  );
+  const training = new MapSet(view, seed, 'training', Math.max(50, Math.round(budget * 100_000)));
 
-  const start = performance.now();
-  const trained = await estimator.train({
-    bands: new Bands(test.sky),
-    seed,
-    trainingMaps,
-    folder,
-    onProgress,
-  });
+  const [start, onProgress] = [performance.now(), labelledBar(name)];
+  const trained = await ESTIMATORS[name].train({bands, training, folder, onProgress});
   const trainingSeconds = Math.round(trained.seconds ?? (performance.now() - start) / 1000);
 
-  const calibration = estimator.learned
-    ? bayes.fitCalibration(await trained.predict(validation), validation.targets)
-    : undefined;
-  if (calibration) writeJson(join(folder, 'calibration.json'), calibration, 2);
-  const raw = await trained.predict(test);
-  const {mean, covariance} = calibration ? bayes.applyCalibration(raw, calibration) : raw;
+  const found = name === 'exact' ? undefined : await assess(trained.predict, {validation, test});
+  if (found) writeJson(join(folder, 'calibration.json'), found.calibration, 2);
+  const {mean, covariance} = found?.calibrated ?? (await trained.predict(test));
   const samples = await trained.sample?.(test);
-  const outcome: Outcome = {
+  writeJson(join(folder, 'outcome.json'), {
     trainingSeconds,
-    scale: calibration?.scale ?? 1,
+    scale: found?.calibration.scale ?? 1,
     test: {mean, covariance},
     firstMap: samples ? {samples} : {mean: mean[0], covariance: covariance[0]},
-  };
-  writeJson(join(folder, 'outcome.json'), outcome);
+  } satisfies Outcome);
 }

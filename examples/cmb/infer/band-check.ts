@@ -1,6 +1,6 @@
 import {fitBands} from '../sky/band-fit';
-import type {CutOut} from '../sky/cut-out';
-import {CutOutBands} from '../sky/cut-out-bands';
+import type {CutOut} from './cut-out';
+import {CutOutBands} from './cut-out-bands';
 import type {Conditions} from '../sky/instrument';
 import {checkAliasing, checkBeam, checkFit, checkUnits} from './likeness';
 

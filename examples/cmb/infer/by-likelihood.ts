@@ -1,7 +1,7 @@
 import * as bayes from 'tfjs-bayes';
 import {nuts} from 'tfjs-bayes/inference';
 import {SCALED_BOUNDS} from '../sky/cosmology';
-import type {CutOut} from '../sky/cut-out';
+import type {CutOut} from './cut-out';
 import type {Conditions} from '../sky/instrument';
 import {bandCheck} from './band-check';
 import {momentsOf, type Estimator} from './estimate';

@@ -1,7 +1,7 @@
 import type * as bayes from 'tfjs-bayes';
-import {table, unitOf} from '../report';
-import {physicalPrediction, PRIOR} from '../sky/cosmology';
-import {CutOut} from '../sky/cut-out';
+import {table, UNITS} from '../cli/print';
+import {physicalPrediction} from '../sky/cosmology';
+import {CutOut} from './cut-out';
 import {PAPER_CONDITIONS, SIZE, type Conditions} from '../sky/instrument';
 import {likelihoodEstimator} from './by-likelihood';
 import {networkEstimator} from './by-network';
@@ -17,15 +17,9 @@ const METHODS = {
 };
 type Method = keyof typeof METHODS;
 
-const FIELDS = [
-  'mean',
-  'std',
-  'covariance',
-  'aleatoricStd',
-  'epistemicStd',
-  'aleatoricCovariance',
-  'epistemicCovariance',
-] as const;
+const SPREADS = ['std', 'aleatoricStd', 'epistemicStd'] as const;
+const MATRICES = ['covariance', 'aleatoricCovariance', 'epistemicCovariance'] as const;
+const FIELDS = ['mean', ...SPREADS, ...MATRICES] as const;
 
 /** A `Prediction` whose rows are null for the maps that get no estimate. */
 type Rows = {[Field in keyof bayes.Prediction]: (bayes.Prediction[Field][number] | null)[]};
@@ -101,11 +95,10 @@ export function formatAssumptions({pixel, beam, noise, tau}: Conditions): string
 }
 
 export function formatConstraints({mean, std, methods}: Constraints): string {
-  const units = PRIOR.map(unitOf);
   const rows = mean.map((row, n) => [
     String(n),
-    ...units.map(({show}, i) => (row ? `${show(row[i])} ± ${show(std[n]![i])}` : '')),
+    ...UNITS.map(({show}, i) => (row ? `${show(row[i])} ± ${show(std[n]![i])}` : '')),
     methods[n] ? METHODS[methods[n]] : 'no estimate',
   ]);
-  return table([['map', ...units.map(({label}) => label), 'method'], ...rows]);
+  return table([['map', ...UNITS.map(({label}) => label), 'method'], ...rows]);
 }

@@ -4,7 +4,7 @@
 import chiSquareQuantile from '@stdlib/stats-base-dists-chisquare-quantile';
 import {mean, sum, variance} from 'd3-array';
 import {regress, type fitBands} from '../sky/band-fit';
-import type {CutOut} from '../sky/cut-out';
+import type {CutOut} from './cut-out';
 import type {FlatSky} from '../sky/flat-sky';
 
 /** The χ² that a simulated map passes once in a million, and for a beam in 50,000. */

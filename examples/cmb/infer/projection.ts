@@ -1,7 +1,7 @@
 // What a FITS header says of a map's pixels on the sky (Calabretta and Greisen 2002).
 import {cross, deviation, mean} from 'd3-array';
 import type {Header} from 'fitsjs-ng';
-import {WEIGHED_SHARE} from '../sky/cut-out';
+import {WEIGHED_SHARE} from './cut-out';
 
 const RADIAN = 10800 / Math.PI;
 const ARCMINUTES: [RegExp, number][] = [

@@ -1,12 +1,10 @@
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {PRIOR} from '../sky/cosmology';
-import {startAsCosines} from './cosine-bank';
+import {cosineBanks, startAsCosines} from './cosine-banks';
 import {LogPower} from './log-power';
 import {linearMaps, posterior, type LinearMaps} from './methods';
-import type {Network, NetworkOptions} from './options';
-
-export * from './options';
+import type {NetworkOptions} from './options';
 
 type Layer = tf.layers.Layer;
 type Architecture = (maps: LinearMaps, renorm: () => Layer, size: number) => Layer[];
@@ -64,52 +62,47 @@ const filterbank: Architecture = (maps, renorm) => [
   ...maps.dense({units: 64, activation: 'swish'}),
 ];
 
-/**
- * A bank of filters along each axis in turn. Their 256 products resolve the acoustic peaks, which
- * takes filters 32 pixels wide, at a twentieth of the cost of square ones.
- */
-const separable: Architecture = (maps, _, size) => {
-  const [taps, stride, filters] = [32, 8, 16];
-  const positions = Math.floor((size - taps) / stride) + 1;
-  const bank = {filters, padding: 'valid', useBias: false} as const;
-  return [
-    ...maps.conv({...bank, kernelSize: [1, taps], strides: [1, stride]}),
-    tf.layers.reshape({targetShape: [size, positions * filters, 1]}),
-    ...maps.conv({...bank, kernelSize: [taps, 1], strides: [stride, 1]}),
-    tf.layers.reshape({targetShape: [positions, positions, filters ** 2]}),
-    new LogPower(),
-    ...maps.dense({units: 128, activation: 'swish'}),
-    ...maps.dense({units: 64, activation: 'swish'}),
-  ];
-};
+/** Filters of 32 taps begin to resolve the acoustic peaks. They start as cosines, and are trained. */
+const separable: Architecture = (maps, _, size) => [
+  ...cosineBanks(maps.conv, size, {taps: 32, padding: 'valid'}),
+  ...[128, 64].flatMap((units) => maps.dense({units, activation: 'swish'})),
+];
 
-const ARCHITECTURES: Record<Network, Architecture> = {filterbank, separable, vgg, alexnet};
+/**
+ * Filters of 64 taps resolve the peaks, and padding lets the map's edges count. The filters stay fixed, so
+ * a step costs one pass through them.
+ */
+const spectrogram: Architecture = (maps, _, size) => [
+  ...cosineBanks((shape) => [tf.layers.conv2d({...shape, trainable: false})], size, {
+    taps: 64,
+    padding: 'same',
+  }),
+  ...[64, 64, 64].flatMap((units) => maps.dense({units, activation: 'swish'})),
+];
+
+const ARCHITECTURES = {filterbank, separable, spectrogram, vgg, alexnet};
 
 /**
  * An uncompiled network from `[size, size, 1]` maps to a Gaussian over the three targets.
  * VGG and AlexNet are those of Hortúa et al. (2019), Fig. 3.
  */
 export function buildNetwork(options: NetworkOptions): tf.Sequential {
-  const {network, size, seed, anySize, variant, steps = PAPER_STEPS} = options;
+  const {network, size, seed, cutOuts, variant, steps = PAPER_STEPS} = options;
   const rng = new bayes.Rng(seed, 'network');
-  const renorm = () => (anySize && variant !== 'paperRenorm' ? frozenRenorm : paperRenorm)(steps);
+  const renorm = () => (cutOuts && variant !== 'paperRenorm' ? frozenRenorm : paperRenorm)(steps);
   const body = ARCHITECTURES[network](linearMaps(options, rng), renorm, size).filter(
     (layer) => variant !== 'noRenorm' || layer.getClassName() !== 'BayesBatchRenorm',
   );
   const model = tf.sequential({
-    layers: [
-      tf.layers.inputLayer({inputShape: anySize ? [null, null, 1] : [size, size, 1]}),
-      ...body,
-    ],
+    layers: [tf.layers.inputLayer({inputShape: [size, size, 1]}), ...body],
   });
-  if (network === 'separable') {
-    body.filter(({weights}) => weights[0]?.shape.length === 4).forEach(startAsCosines);
+  if (network === 'separable' || network === 'spectrogram') startAsCosines(model);
+  if (model.outputs[0].rank > 2) {
+    model.add(cutOuts ? tf.layers.globalAveragePooling2d({}) : tf.layers.flatten());
   }
-  if (anySize) model.add(tf.layers.globalAveragePooling2d({}));
-  else if (model.outputs[0].rank > 2) model.add(tf.layers.flatten());
   // The targets are uniform on [−1, 1]. Saying so spares a pass over the maps to measure them.
   const targets = {dimensions: PRIOR.length, targetMean: 0, targetScale: 1 / Math.sqrt(3)};
-  const kernelInitializer = anySize ? 'zeros' : undefined;
+  const kernelInitializer = cutOuts ? 'zeros' : undefined;
   const random = variant === 'randomHead' && {
     estimator: 'flipout' as const,
     ...posterior(options, rng),

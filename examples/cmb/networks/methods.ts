@@ -4,7 +4,7 @@ import {DEFAULT_RATE, type NetworkOptions} from './options';
 
 type Layer = tf.layers.Layer;
 
-interface ConvShape {
+export interface ConvShape {
   filters: number;
   kernelSize: number | [number, number];
   padding: 'same' | 'valid';
@@ -40,7 +40,7 @@ export function posterior(options: NetworkOptions, rng: bayes.Rng) {
 /** The layers of a method, with the paper's initial values, priors and penalties (Sec. V). */
 export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps {
   const {method, rate = DEFAULT_RATE} = options;
-  const initializer = options.anySize ? 'heNormal' : 'glorotNormal';
+  const initializer = options.cutOuts ? 'heNormal' : 'glorotNormal';
   const initial = () => ({kernelInitializer: tf.initializers[initializer]({seed: rng.seed()})});
   const decayed = () => ({
     ...initial(),
@@ -58,7 +58,7 @@ export function linearMaps(options: NetworkOptions, rng: bayes.Rng): LinearMaps 
   const {layers} = bayes;
   // At a rate of 0 this is a plain convolution, which the engine runs faster than tf.js's own layer.
   const quietConv = (shape: ConvShape) =>
-    options.anySize
+    options.cutOuts
       ? layers.dropConnectConv2d({...shape, ...decayed(), rate: 0})
       : tf.layers.conv2d({...shape, ...decayed()});
   const methods: Record<typeof method, LinearMaps> = {

@@ -7,6 +7,7 @@
 export const TRAITS = {
   filterbank: {minSize: 15, maxBatchPixels: 32 * 1024 ** 2, learningRate: 0.01},
   separable: {minSize: 32, maxBatchPixels: 32 * 512 ** 2, learningRate: 0.003},
+  spectrogram: {minSize: 32, maxBatchPixels: 32 * 512 ** 2, learningRate: 0.003},
   vgg: {minSize: 32, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
   alexnet: {minSize: 14, maxBatchPixels: 32 * 256 ** 2, learningRate: 0.001},
 };
@@ -16,6 +17,8 @@ export const NETWORKS = Object.keys(TRAITS) as Network[];
 /** The paper's four methods, and 'plain': stock layers with no weight noise, as a baseline. */
 export const METHODS = ['flipout', 'reparam', 'dropout', 'dropConnect', 'plain'] as const;
 export type Method = (typeof METHODS)[number];
+
+export const drops = (method: Method) => method === 'dropout' || method === 'dropConnect';
 
 export const DEFAULT_RATE = 0.01;
 
@@ -38,8 +41,8 @@ export interface NetworkOptions {
   /** Training steps, to which batch renormalization's schedule is scaled. Default the paper's. */
   steps?: number;
   /**
-   * For `vgg` and `alexnet` on cut-outs. The head reads each channel's mean over the map, so `size`
-   * is not used. The kernels start as He et al. (2015) advise, and the head at zero.
+   * The head reads each channel's mean over the map, the kernels start as He et al. (2015) advise, and
+   * the head starts at zero.
    */
-  anySize?: boolean;
+  cutOuts?: boolean;
 }

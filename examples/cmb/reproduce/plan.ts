@@ -1,5 +1,6 @@
 // Every network that the paper's tables and figures call for.
-import {DEFAULT_RATE, type Variant} from '../networks/options';
+import {range} from 'd3-array';
+import {DEFAULT_RATE, drops, type Variant} from '../networks/options';
 import type {Preset} from './presets';
 
 export const NETWORKS = {vgg: 'VGG', alexnet: 'AlexNet'};
@@ -30,8 +31,6 @@ export interface Run {
   place?: number;
 }
 
-export const drops = (method: Method) => method === 'dropout' || method === 'dropConnect';
-
 export function idOf(run: Run): string {
   const {length, network, method, knob, share, repeat, variant, learningRate, place} = run;
   const rate = place ? `place${place}` : learningRate;
@@ -40,18 +39,9 @@ export function idOf(run: Run): string {
 
 export const nameOf = ({method, network}: Run) => `${METHODS[method]}, ${NETWORKS[network]}`;
 
-/** The same name, for use in a sentence. */
-export const phraseOf = ({method, network}: Run) => `${METHODS[method]} on ${NETWORKS[network]}`;
-
-export function cell(network: Network, method: Method, repeat = 0): Run {
-  return {
-    network,
-    method,
-    length: 'table',
-    knob: drops(method) ? DEFAULT_RATE : 0,
-    share: 1,
-    repeat,
-  };
+export function cell(network: Network, method: Method): Run {
+  const knob = drops(method) ? DEFAULT_RATE : 0;
+  return {network, method, length: 'table', knob, share: 1, repeat: 0};
 }
 
 /** Whether it is the first seed of a cell of Table I, which the figures show. */
@@ -65,7 +55,7 @@ export const CELLS = (Object.keys(METHODS) as Method[]).flatMap((method) => [
   cell('alexnet', method),
 ]);
 
-export const CONTROLS: Run[] = [
+const CONTROLS: Run[] = [
   ...(['fixedPrior', 'randomHead'] as const).flatMap((variant) => [
     {...cell('vgg', 'flipout'), variant},
     {...cell('alexnet', 'flipout'), variant},
@@ -91,7 +81,7 @@ export type Knobs = typeof PAPER_KNOBS;
 const sweep = (network: Network, method: Method, knobs: number[]) =>
   knobs.map((knob): Run => ({...cell(network, method), length: 'sweep', knob}));
 
-export function planOf({study}: Preset) {
+export function planOf({study, onlyTableI}: Preset) {
   const knobs = study?.knobs ?? PAPER_KNOBS;
   const sweeps = {
     alexnetDropout: sweep('alexnet', 'dropout', knobs.alexnetDropout),
@@ -109,33 +99,21 @@ export function planOf({study}: Preset) {
 
   /** A cell or a control with each of its seeds. Without a study, only Flipout on VGG has more than one. */
   function seedsOf(run: Run): Run[] {
-    const length = study?.seeds ?? (idOf(run) === idOf(cell('vgg', 'flipout')) ? 3 : 1);
-    return Array.from({length}, (_, repeat) => ({...run, repeat}));
+    const isRepeated = !onlyTableI && idOf(run) === idOf(cell('vgg', 'flipout'));
+    return range(study?.seeds ?? (isRepeated ? 3 : 1)).map((repeat) => ({...run, repeat}));
   }
+  const pilot = (run: Run, more: Partial<Run>): Run => ({...run, length: 'pilot', ...more});
   /** A cell or a control at each learning rate that is tried for it. */
   const pilotsOf = (run: Run) =>
-    (study?.pilot.learningRates ?? []).map((learningRate): Run => ({
-      ...run,
-      length: 'pilot',
-      learningRate,
-    }));
+    (study?.pilot.learningRates ?? []).map((learningRate) => pilot(run, {learningRate}));
   /** The same at full length, for each of the best rates. */
   const finalistsOf = (run: Run) =>
-    Array.from({length: study?.pilot.finalists ?? 0}, (_, i): Run => ({
-      ...run,
-      length: 'pilot',
-      place: i + 1,
-    }));
+    range(study?.pilot.finalists ?? 0).map((i) => pilot(run, {place: i + 1}));
 
-  const all = [
-    [...CELLS, ...controls].flatMap(pilotsOf),
-    [...CELLS, ...controls].flatMap(finalistsOf),
-    CELLS,
-    [...CELLS, ...controls].flatMap(seedsOf),
-    ...Object.values(sweeps),
-    ...sizes,
-  ].flat();
-  /** Each once. After the pilots the long ones come first, so that dealing them out in turn balances the shards. */
-  const runs = [...new Map(all.map((run) => [idOf(run), run])).values()];
+  // After the pilots the long runs come first, so that dealing them out in turn balances the shards.
+  const tuned = [...CELLS, ...controls];
+  const rounds = [tuned.flatMap(pilotsOf), tuned.flatMap(finalistsOf), CELLS];
+  const all = [...rounds, tuned.flatMap(seedsOf), ...Object.values(sweeps), ...sizes].flat();
+  const runs = onlyTableI ? CELLS : [...new Map(all.map((run) => [idOf(run), run])).values()];
   return {sweeps, sizes, controls, seedsOf, pilotsOf, finalistsOf, runs};
 }

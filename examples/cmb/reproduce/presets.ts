@@ -1,4 +1,4 @@
-import type {SkySettings} from '../dataset';
+import type {SkySettings} from '../training';
 import type {Knobs, Method} from './plan';
 
 /** What makes the comparison fair: seeds, controls, a rate for each cell, and sweeps that bracket. */
@@ -21,7 +21,7 @@ export interface Study {
 }
 
 export interface Preset {
-  sky: Omit<SkySettings, 'seed'>;
+  sky: SkySettings;
   /** In all, split 70/10/20. */
   maps: number;
   /** How many of the validation and the test maps are used. */
@@ -37,12 +37,14 @@ export interface Preset {
   decaySteps?: Partial<Record<Method, number>>;
   /** Adam moves ρ by at most the sum of its rates, which for the paper's Flipout is 5.7. */
   initialRho: {table: number; sweep: number};
-  /** Weight draws for each prediction. */
+  /** Weight draws for each prediction. On cut-outs, the cells of Table I double them as needed. */
   samples: number;
   /** Validation maps behind the training curves. */
   curveMaps: number;
   /** Fig. 2: the maps in each mean, and their sizes. */
-  spectra: {maps: number; sizes: number[]};
+  spectra?: {maps: number; sizes: number[]};
+  /** Leaves out every run but the eight cells. */
+  onlyTableI?: boolean;
   study?: Study;
 }
 
@@ -59,6 +61,20 @@ export const PRESETS = {
     samples: 2500,
     curveMaps: 5000,
     spectra: {maps: 500, sizes: [128, 256, 512]},
+  },
+  table1: {
+    sky: {size: 256, field: 20, preprocessing: 'whiten', cutOuts: true},
+    maps: 50_000,
+    held: {validation: 2000, test: 4000},
+    epochs: {table: 35, sweep: 0},
+    stepsPerEpoch: 250,
+    batchSize: 32,
+    // The pilots of `pixels` chose it for every cell.
+    learningRate: 0.006,
+    initialRho: {table: -9, sweep: -9},
+    samples: 8,
+    curveMaps: 512,
+    onlyTableI: true,
   },
   pixels: {
     sky: {size: 128, field: 10, preprocessing: 'whiten', cutOuts: true},

@@ -1,5 +1,5 @@
 import {join} from 'node:path';
-import {readJson, writeFile} from '../checkpoint';
+import {readJson, writeFile} from '../cli/files';
 import type {History} from '../training';
 import type {evaluate} from './evaluate';
 import {idOf, type Run} from './plan';
@@ -20,7 +20,7 @@ export interface Results {
   preset: Preset;
   seed: number;
   backend: string;
-  spectra: ReturnType<typeof measureSpectra>;
+  spectra?: ReturnType<typeof measureSpectra>;
   runs: Record<string, Ending>;
 }
 
@@ -45,4 +45,10 @@ export function readResults(path: string): Results {
   const results = readJson<Results>(path);
   if (results?.version === 1 && results.runs && results.preset) return results;
   throw new Error(`${path} is not a results.json that reproduce wrote.`);
+}
+
+export function outcomeOf({runs}: Results, run: Run): Outcome {
+  const outcome = runs[idOf(run)];
+  if (isScored(outcome)) return outcome;
+  throw new Error(`The results lack the run ${idOf(run)}.`);
 }

@@ -1,112 +1,84 @@
-import {range} from 'd3-array';
+import {extent, range, sort} from 'd3-array';
 import * as plot from 'tfjs-bayes/plot';
 import {HALF_WIDTHS, LABELS, physicalValues, PRIOR_CENTRE, widen} from '../../sky/cosmology';
 import {L_MAX, temperatureSpectrum} from '../../sky/spectrum';
 import {EXAMPLE} from '../paper';
 import {cell, CELLS, METHODS, nameOf, NETWORKS, planOf, type Network, type Run} from '../plan';
-import type {Results} from '../results';
+import {outcomeOf, type Results} from '../results';
 import {bandPower} from '../spectra';
-import {BEST_FOUR, DERIVED, LAST_TWO, posteriorOf} from './example';
-import {onBestRates, onGaps, onReliability, onScales} from './figure-remarks';
-import {fixed, knobOf, seededName, sentences} from './format';
-import {outcomeOf, type Section} from './section';
-import {coverageError} from './statistics';
+import {BEST_FOUR, BEST_SIX, DERIVED, knobOf, posteriorOf, type Section} from './section';
+
+type Figure = [name: string, svg: string];
 
 const COLORS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#555555'];
 const BOTH = Object.keys(NETWORKS) as Network[];
+const TRUTH = {labels: LABELS, truth: EXAMPLE};
+const GUIDE = {color: 'black', dashed: true};
 
 const timeLabel = ({preset}: Results) =>
   preset.stepsPerEpoch ? `Steps / ${preset.stepsPerEpoch}` : 'Epoch';
+const overEpochs = (y: number[], i: number) => ({
+  x: range(1, y.length + 1),
+  y,
+  color: COLORS[i % COLORS.length],
+});
 
-export function spectra(results: Results): Section {
-  const cl = temperatureSpectrum(PRIOR_CENTRE);
-  const ells = range(2, L_MAX, 10);
+export function spectra({spectra = [], preset}: Results): Section {
+  const [cl, ells] = [temperatureSpectrum(PRIOR_CENTRE), range(2, L_MAX, 10)];
   const theory = {
     x: ells,
     y: ells.map((ell) => bandPower(ell, cl[ell])),
     label: 'Theory',
-    color: 'black',
-    dashed: true,
+    ...GUIDE,
   };
-  const figures = results.preset.spectra.sizes.map((size) => {
-    const curves = results.spectra
-      .filter((spectrum) => spectrum.size === size)
-      .map(({field, ell, power, scatter}) => ({
-        x: ell,
-        y: power,
-        error: scatter,
-        label: `Maps of ${field}°`,
+  const figures = preset.spectra!.sizes.map((size): Figure => {
+    const curves = spectra
+      .filter((one) => one.size === size)
+      .map((one) => ({
+        x: one.ell,
+        y: one.power,
+        error: one.scatter,
+        label: `Maps of ${one.field}°`,
       }));
-    const labels = {
-      title: `Fig. 2: mean spectra ± one map’s scatter, ${size} pixels a side`,
-      xLabel: 'ℓ',
-      yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²',
-    };
+    const title = `Fig. 2: mean spectra ± one map’s scatter, ${size} pixels a side`;
+    const labels = {title, xLabel: 'ℓ', yLabel: 'ℓ(ℓ+1)C_{ℓ}/2π, μK²'};
     return [`fig02-${size}`, plot.linePlot([...curves, theory], labels)];
   });
-  return {
-    title: 'Fig. 2: spectra measured on the maps',
-    text: [
-      `Each curve is the mean of ${results.preset.spectra.maps} periodic maps, shaded by one map’s scatter. Periodic maps have no projection or edge effects: a small field only adds scatter, and large pixels end the curve early.`,
-      results.preset.sky.cutOuts
-        ? 'The networks read cut-outs, whose edges this figure does not test.'
-        : '',
-    ],
-    figures: Object.fromEntries(figures),
-  };
+  const caption = `Each curve is the mean of ${preset.spectra!.maps} periodic maps, so it shows no effect of edges or of a projection.`;
+  return {title: 'Fig. 2: spectra measured on the maps', caption, figures};
 }
 
 export function reliability(results: Results): Section {
   const figures = ['before', 'after'].flatMap((when, k) =>
-    BOTH.map((name) => {
+    BOTH.map((name): Figure => {
       const curves = CELLS.filter(({network}) => network === name).map((run) => ({
         ...outcomeOf(results, run).reliability![k],
         label: METHODS[run.method],
       }));
-      return [
-        `fig04-${name}-${when}`,
-        plot.reliabilityPlot(curves, {title: `Fig. 4: ${NETWORKS[name]}, ${when} calibration`}),
-      ];
+      const title = `Fig. 4: ${NETWORKS[name]}, ${when} calibration`;
+      return [`fig04-${name}-${when}`, plot.reliabilityPlot(curves, {title})];
     }),
   );
-  return {
-    title: 'Fig. 4: reliability',
-    text: [
-      'These are first seeds on the test maps, with the paper’s beta calibration fitted on the validation maps. Regions are too narrow under the dashed diagonal, and too wide above it.',
-      onReliability(results),
-    ],
-    figures: Object.fromEntries(figures),
-  };
+  const caption = `These are first seeds, with the paper’s beta calibration. Regions are too narrow under the dashed diagonal, and too wide above it.`;
+  return {title: 'Fig. 4: reliability', caption, figures};
 }
 
 export function miscalibration(results: Results): Section {
   const {seedsOf, sweeps} = planOf(results.preset);
-  const runs = [...CELLS.flatMap(seedsOf), ...Object.values(sweeps).flat()].sort(
-    (a, b) => outcomeOf(results, a).scale - outcomeOf(results, b).scale,
+  const scaleOf = (run: Run) => outcomeOf(results, run).scale;
+  const runs = sort([...CELLS.flatMap(seedsOf), ...Object.values(sweeps).flat()], scaleOf);
+  const figures = Object.entries({smallest: runs[0], largest: runs.at(-1)!}).map(
+    ([end, run]): Figure => {
+      const after = {...posteriorOf(results, run), label: 'After calibration'};
+      const covariance = after.covariance.map((row) => row.map((value) => value / scaleOf(run)));
+      const before = {...after, covariance, label: 'Before calibration', filled: false};
+      const title = `Fig. 5: ${nameOf(run)} at ${knobOf(run)}, s = ${scaleOf(run).toFixed(2)}`;
+      const options = {title, ...TRUTH, levels: [0.95], panelSize: 120};
+      return [`fig05-${end}`, plot.trianglePlot([after, before], options)];
+    },
   );
-  const ends = [runs[0], runs.at(-1)!];
-  const sources = ends.map((run) =>
-    run.length === 'sweep' ? `a sweep’s run at the setting ${knobOf(run)}` : 'a run of Table I',
-  );
-  const figures = ends.map((run, k) => {
-    const after = {...posteriorOf(results, run), label: 'After calibration'};
-    const {scale} = outcomeOf(results, run);
-    const covariance = after.covariance.map((row) => row.map((value) => value / scale));
-    const posteriors = [after, {...after, covariance, label: 'Before calibration', filled: false}];
-    const options = {
-      title: `Fig. 5: ${seededName(run)}, s = ${scale.toFixed(2)}`,
-      labels: LABELS,
-      truth: EXAMPLE,
-      levels: [0.95],
-      panelSize: 120,
-    };
-    return [`fig05-${['smallest', 'largest'][k]}`, plot.trianglePlot(posteriors, options)];
-  });
-  return {
-    title: 'Fig. 5: what calibration does to the 95% contours',
-    text: `These networks have the smallest and the largest factor s. The first is ${sources[0]}, and the second is ${sources[1]}.`,
-    figures: Object.fromEntries(figures),
-  };
+  const caption = 'These are the runs with the smallest and the largest factor s.';
+  return {title: 'Fig. 5: what calibration does to the 95% contours', caption, figures};
 }
 
 /** Worse than guessing. Moving statistics that lag can give hundreds of nats, or an overflow, saved as null. */
@@ -115,76 +87,57 @@ const capped = (nll: number | null) => Math.min(nll ?? Infinity, HIGHEST_NLL);
 
 export function curves(results: Results): Section {
   const {sweeps, sizes} = planOf(results.preset);
-  const share = (run: Run) => `${100 * run.share}%`;
-  const draw = (number: number, runs: Run[], by: string, label: (run: Run) => string) => {
-    const lines = runs.flatMap((run, i) => {
-      const {nll, val_nll} = outcomeOf(results, run).history;
-      const shared = {x: nll.map((_, epoch) => epoch + 1), color: COLORS[i % COLORS.length]};
-      return [
-        {...shared, y: nll.map(capped), label: `${label(run)}, training`},
-        {...shared, y: val_nll.map(capped), dashed: true, label: `${label(run)}, validation`},
-      ];
-    });
-    const title = `Fig. ${number}: ${nameOf(runs[0])}, by ${by}`;
-    return [
-      `fig${String(number).padStart(2, '0')}`,
-      plot.linePlot(lines, {title, xLabel: timeLabel(results), yLabel: 'NLL'}),
-    ];
-  };
-  return {
-    title: 'Figs. 6 to 10: training curves',
-    text: [
-      sentences([
-        `These are the runs of Tables II to IV. Solid lines are the training maps, and dashed ones the validation maps. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}.`,
-        results.preset.sky.cutOuts &&
-          'Until its statistics freeze, a VGG trains with each batch’s statistics and validates with their running averages, so its early curves are far apart.',
-      ]),
-      onBestRates(results),
-      onGaps(results),
-    ],
-    figures: Object.fromEntries([
-      draw(6, sweeps.alexnetDropout, 'rate', knobOf),
-      draw(7, sweeps.vggDropout, 'rate', knobOf),
-      draw(8, sizes[0], 'share of maps', share),
-      draw(9, sweeps.alexnetFlipout, 'penalty', knobOf),
-      draw(10, sizes[1], 'share of maps', share),
-    ]),
-  };
+  const sets = [
+    sweeps.alexnetDropout,
+    sweeps.vggDropout,
+    sizes[0],
+    sweeps.alexnetFlipout,
+    sizes[1],
+  ];
+  const figures = ['rate', 'rate', 'share of maps', 'penalty', 'share of maps'].map(
+    (by, k): Figure => {
+      const lines = sets[k].flatMap((run, i) => {
+        const {nll, val_nll} = outcomeOf(results, run).history;
+        const setting = sizes.includes(sets[k]) ? `${100 * run.share}%` : knobOf(run);
+        return [
+          {...overEpochs(nll.map(capped), i), label: `${setting}, training`},
+          {...overEpochs(val_nll.map(capped), i), dashed: true, label: `${setting}, validation`},
+        ];
+      });
+      const title = `Fig. ${k + 6}: ${nameOf(sets[k][0])}, by ${by}`;
+      const labels = {title, xLabel: timeLabel(results), yLabel: 'NLL'};
+      return [`fig${`${k + 6}`.padStart(2, '0')}`, plot.linePlot(lines, labels)];
+    },
+  );
+  const caption = `These are the runs of Tables II to IV. An NLL above ${HIGHEST_NLL} is drawn at ${HIGHEST_NLL}. A VGG validates with running averages of its statistics, which lag early in a run.`;
+  return {title: 'Figs. 6 to 10: training curves', caption, figures};
 }
 
 export function predictions(results: Results): Section {
   const runs = BOTH.flatMap((network) => [cell(network, 'flipout'), cell(network, 'dropout')]);
-  const figures = runs.map((run) => {
+  const figures = runs.map((run): Figure => {
     const {truth, mean, std} = outcomeOf(results, run).firstMaps!;
     const prediction = {mean: mean.map(physicalValues), std: std.map(widen)};
-    const figure = plot.predictionPlot(prediction, truth.map(physicalValues), {
-      title: `Fig. 11: ${nameOf(run)}`,
-      labels: LABELS,
-    });
-    return [`fig11-${run.network}-${run.method}`, figure];
+    const options = {title: `Fig. 11: ${nameOf(run)}`, labels: LABELS};
+    const svg = plot.predictionPlot(prediction, truth.map(physicalValues), options);
+    return [`fig11-${run.network}-${run.method}`, svg];
   });
-  const shown = outcomeOf(results, runs[0]).firstMaps!.truth.length;
-  return {
-    title: 'Fig. 11: predictions',
-    text: `The first ${shown} test maps, with calibrated 1σ bars. On so few, the coverage printed in each panel has a sampling error of ${fixed(100 * coverageError([shown]), 0)} points.`,
-    figures: Object.fromEntries(figures),
-  };
+  const caption = `These are the first test maps, with calibrated 1σ bars. On so few, the coverage in each panel is rough.`;
+  return {title: 'Fig. 11: predictions', caption, figures};
 }
 
 export function contours(results: Results): Section {
-  const draw = (title: string, runs: Run[], derived: typeof DERIVED) =>
+  const draw = (title: string, runs: Run[], derived?: typeof DERIVED) =>
     plot.trianglePlot(
       runs.map((run) => posteriorOf(results, run)),
-      {title, labels: LABELS, truth: EXAMPLE, derived},
+      {title, ...TRUTH, derived},
     );
-  return {
-    title: 'Figs. 12 and 15: 68% and 95% contours',
-    text: 'These are our networks on the map of Tables V and VII. Fig. 12 has the four kinds that did best in the paper.',
-    figures: {
-      fig12: draw('Fig. 12: 68% and 95% contours of four networks', BEST_FOUR, DERIVED),
-      fig15: draw('Fig. 15: 68% and 95% contours of six networks', [...BEST_FOUR, ...LAST_TWO], []),
-    },
-  };
+  const figures: Figure[] = [
+    ['fig12', draw('Fig. 12: 68% and 95% contours of four networks', BEST_FOUR, DERIVED)],
+    ['fig15', draw('Fig. 15: 68% and 95% contours of six networks', BEST_SIX)],
+  ];
+  const caption = 'These are for the map of Table V. Fig. 12 has the paper’s four best networks.';
+  return {title: 'Figs. 12 and 15: 68% and 95% contours', caption, figures};
 }
 
 export function histograms(results: Results): Section {
@@ -193,53 +146,25 @@ export function histograms(results: Results): Section {
     const x = centres.map((centre) => physicalValues([centre, 0, 0])[0]);
     return {x, y: density.map((value) => value / HALF_WIDTHS[0]), label: NETWORKS[network]};
   });
-  const truth = {
-    x: [EXAMPLE[0], EXAMPLE[0]],
-    y: [0, Math.max(...lines.flatMap(({y}) => y))],
-    label: 'True',
-    color: 'black',
-    dashed: true,
-  };
-  return {
-    title: 'Fig. 13: draws of ω_b under Dropout',
-    text: 'Binned, for the same map.',
-    figures: {
-      fig13: plot.linePlot([...lines, truth], {
-        title: 'Fig. 13: draws under Dropout',
-        xLabel: LABELS[0],
-        yLabel: 'Density',
-      }),
-    },
-  };
+  const y = extent([0, ...lines.flatMap(({y}) => y)]) as number[];
+  const truth = {x: [EXAMPLE[0], EXAMPLE[0]], y, label: 'True', ...GUIDE};
+  const labels = {title: 'Fig. 13: draws under Dropout', xLabel: LABELS[0], yLabel: 'Density'};
+  const figures: Figure[] = [['fig13', plot.linePlot([...lines, truth], labels)]];
+  return {title: labels.title, caption: 'These are binned, for the same map.', figures};
 }
 
 export function scales(results: Results): Section {
   const figures = BOTH.flatMap((network) =>
-    Object.entries({posterior: 'sigma', prior: 'priorSigma'}).map(([kind, prefix]) => {
-      const layers = Object.entries(outcomeOf(results, cell(network, 'flipout')).history).filter(
-        ([name]) => name.startsWith(prefix),
-      );
-      const lines = layers.map(([, sigmas], i) => ({
-        x: sigmas.map((_, epoch) => epoch + 1),
-        y: sigmas.map(Math.log10),
-        label: `Layer ${i + 1}`,
-        color: COLORS[i % COLORS.length],
-        dashed: i >= COLORS.length,
-      }));
-      const labels = {
-        title: `Fig. 14: the ${kind}’s σ in Flipout on ${NETWORKS[network]}`,
-        xLabel: timeLabel(results),
-        yLabel: 'log_{10} σ',
-      };
+    Object.entries({posterior: 'sigma', prior: 'priorSigma'}).map(([kind, prefix]): Figure => {
+      const lines = Object.entries(outcomeOf(results, cell(network, 'flipout')).history)
+        .filter(([name]) => name.startsWith(prefix))
+        .map(([, sigmas], i) => overEpochs(sigmas.map(Math.log10), i))
+        .map((line, i) => ({...line, label: `Layer ${i + 1}`, dashed: i >= COLORS.length}));
+      const title = `Fig. 14: the ${kind}’s σ in Flipout on ${NETWORKS[network]}`;
+      const labels = {title, xLabel: timeLabel(results), yLabel: 'log_{10} σ'};
       return [`fig14-${network}-${kind}`, plot.linePlot(lines, labels)];
     }),
   );
-  return {
-    title: 'Fig. 14: σ of the weights over training',
-    text: [
-      'The mean in each layer of the Flipout networks of Table I, counted from the input.',
-      onScales(results),
-    ],
-    figures: Object.fromEntries(figures),
-  };
+  const caption = 'Each curve is the mean over one layer. The layers are counted from the input.';
+  return {title: 'Fig. 14: σ of the weights over training', caption, figures};
 }

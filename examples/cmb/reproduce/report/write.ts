@@ -1,71 +1,63 @@
 import {join} from 'node:path';
 import escapeHtml from 'escape-html';
-import {writeFile} from '../../checkpoint';
+import {writeFile} from '../../cli/files';
 import type {Results} from '../results';
-import {claims, rules} from './claims';
-import {departures} from './departures';
 import * as figures from './figures';
+import {details, pilots, tableI} from './scores';
 import type {Section} from './section';
-import {controls} from './tables/controls';
-import {constraints, moreConstraints} from './tables/intervals';
-import {byPenalty, byRate} from './tables/knobs';
-import {performance} from './tables/performance';
-import {pilots} from './tables/pilots';
-import {fromSamples} from './tables/samples';
-import {bySize} from './tables/sizes';
-import {terms} from './terms';
+import {byPenalty, byRate, bySize, fromSamples, intervals} from './tables';
 
-const TITLE = 'Hortúa et al. (2019), reproduced';
-
+const TABLE_I_ALONE = [tableI, details, intervals, figures.contours];
 // prettier-ignore
-const SECTIONS = [
-  terms, departures, claims, rules,
-  performance, pilots, controls, byRate, bySize, byPenalty,
-  constraints, fromSamples, moreConstraints,
+const WHOLE = [
+  tableI, details, pilots, byRate, bySize, byPenalty, intervals, fromSamples,
   figures.spectra, figures.reliability, figures.miscalibration, figures.curves,
   figures.predictions, figures.contours, figures.histograms, figures.scales,
 ];
 
-const STYLE = `body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; }
+const HEAD = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>Hortúa et al. (2019), reproduced</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { border-bottom: 1px solid #ccc; padding: 0.25rem 0.75rem; text-align: left; }
-svg[role] { max-width: 100%; height: auto; margin: 0.5rem; }`;
+svg[role] { max-width: 100%; height: auto; margin: 0.5rem; }
+</style>`;
 
-const paragraphs = (text: Section['text']) => [text].flat().filter(Boolean).map(escapeHtml);
-
-function toHtml({title, text, table, figures = {}}: Section): string {
+function toHtml({title, caption, table, figures = []}: Section): string {
   const row = (cells: string[], i: number) =>
     `<tr>${cells.map((cell) => `<${i ? 'td' : 'th'}>${escapeHtml(cell)}`).join('')}\n`;
-  const grid = table ? `<table>\n${table.map(row).join('')}</table>\n` : '';
-  const prose = paragraphs(text).map((paragraph) => `<p>${paragraph}</p>\n`);
-  return `<h2>${escapeHtml(title)}</h2>\n${prose.join('')}${grid}${Object.values(figures).join('')}`;
+  const body = table
+    ? [`<table>\n${table.map(row).join('')}</table>`]
+    : figures.map(([, svg]) => svg);
+  return [`<h2>${escapeHtml(title)}</h2>`, `<p>${escapeHtml(caption)}</p>`, ...body].join('\n');
 }
 
-function toMarkdown({title, text, table, figures = {}}: Section): string {
-  const rows =
-    table?.toSpliced(
-      1,
-      0,
-      table[0].map(() => '---'),
-    ) ?? [];
+function toMarkdown({title, caption, table = [], figures = []}: Section): string {
   const body = [
-    ...rows.map((cells) => `| ${cells.map(escapeHtml).join(' | ')} |`),
-    ...Object.keys(figures).map((name) => `![${name}](figures/${name}.svg)`),
+    ...table.map(
+      (cells, i) =>
+        `| ${cells.map(escapeHtml).join(' | ')} |${i ? '' : `\n|${'---|'.repeat(cells.length)}`}`,
+    ),
+    ...figures.map(([name]) => `![${name}](figures/${name}.svg)`),
   ];
-  return `${[`## ${title}`, ...paragraphs(text), body.join('\n')].filter(Boolean).join('\n\n')}\n`;
+  return `${`## ${escapeHtml(title)}\n\n${escapeHtml(caption)}\n\n${body.join('\n')}`.trim()}\n`;
 }
 
 /** The report's files, by their paths. */
 export function reportFiles(results: Results): Record<string, string> {
-  const sections = SECTIONS.flatMap((section) => section(results) ?? []);
-  const drawn = sections.flatMap(({figures = {}}) => Object.entries(figures));
-  const head = `<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>${TITLE}</title>\n<style>\n${STYLE}\n</style>`;
+  const {sky, onlyTableI} = results.preset;
+  const about = {
+    title: `The preset “${results.name}”: maps of ${sky.size}² pixels and ${sky.field}°`,
+    caption: `This page is generated from results.json. The paper’s figures are in brackets, and are for 256² pixels and 20°. Coverage is in percent. docs/reproduction/README.md explains the terms and lists the departures from the paper.`,
+  };
+  const sections = (onlyTableI ? TABLE_I_ALONE : WHOLE).flatMap((make) => make(results) ?? []);
+  const drawn = sections.flatMap(({figures = []}) => figures);
   return {
-    'report.html': `${head}\n<h1>${TITLE}</h1>\n${sections.map(toHtml).join('')}`,
-    'README.md': [
-      `# ${TITLE}\n\nWritten by \`npm run cmb -- reproduce\`, from \`results.json\`.\n`,
-      ...sections.map(toMarkdown),
-    ].join('\n'),
+    'report.html': [HEAD, ...[about, ...sections].map(toHtml)].join('\n'),
+    'tables.md': [about, ...sections].map(toMarkdown).join('\n').slice(1),
     ...Object.fromEntries(drawn.map(([name, svg]) => [`figures/${name}.svg`, svg])),
   };
 }
