@@ -111,24 +111,15 @@ test('a pilot that diverges is recorded, and its cell needs one that does not', 
   expect(savedOutcome(other, run).history).toEqual(savedOutcome(other, winner).history);
 });
 
-test('Table I alone doubles each cell’s draws until twice as many move no NLL by 0.02', async () => {
+test('Table I alone takes eight runs, and gives a report without the other tables', async () => {
   const backend = await startBackend('wasm');
-  const {sky, maps, held, stepsPerEpoch, batchSize, samples} = preset;
-  const small = {sky, maps, held, batchSize, samples, curveMaps: 2};
-  // Only a trained head hears the weights' noise.
-  const alone = {...PRESETS.table1, ...small, stepsPerEpoch, epochs: {table: 30}};
+  const alone = {...preset, study: undefined, spectra: undefined, onlyTableI: true};
   const [planned, path] = [planOf(alone).runs, join(out, 'alone')];
+  expect(planned).toHaveLength(8);
   await execute(planned, alone, 0, path);
-  const outcomes = planned.map((run) => savedOutcome(path, run));
-  expect(outcomes).toHaveLength(8);
-  for (const {twiceTheDraws, ...outcome} of outcomes) {
-    for (const kind of ['uncalibrated', 'calibrated'])
-      expect(Math.abs(twiceTheDraws[kind].nll - outcome[kind].nll)).toBeLessThan(0.0201);
-  }
-  expect(new Set(outcomes.map(({samples}) => samples)).size).toBeGreaterThan(1);
-
-  const runs = Object.fromEntries(planned.map((run, i) => [idOf(run), outcomes[i]]));
+  const runs = Object.fromEntries(planned.map((run) => [idOf(run), savedOutcome(path, run)]));
   const files = reportFiles({version: 1, name: 'table1', preset: alone, seed: 0, backend, runs});
   expect(files['tables.md']).toMatch(/^\| Flipout, VGG \| [\d.]+ \(0.04\) \| \S+ \(−3.20\) \|/m);
+  expect(files['tables.md']).toContain('| draws | move |');
   expect(files['report.html']).not.toMatch(/NaN|undefined|Table II/);
 });

@@ -6,6 +6,8 @@ import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
 import {buildNetwork} from '../../examples/cmb/networks';
 import {drawTargets} from '../../examples/cmb/reproduce/draws';
+import {evaluate} from '../../examples/cmb/reproduce/evaluate';
+import {cell} from '../../examples/cmb/reproduce/plan';
 import {pool, predictor} from '../../examples/cmb/reproduce/predict';
 import {cutOutView, MapSet, train} from '../../examples/cmb/training';
 import {sampleMoments} from '../../src/core/math/statistics';
@@ -84,6 +86,29 @@ test('doubling the draws reaches the prediction of many, where two fall short', 
     Math.abs((await predict(onePoint, doublings)).epistemicStd[0][0] / many.epistemicStd[0][0] - 1);
   expect(await errorAt(0)).toBeGreaterThan(0.1);
   expect(await errorAt(10)).toBeLessThan(0.05);
+});
+
+test('a cell’s draws are doubled until twice as many move neither NLL by 0.02', async () => {
+  const view = {shape: [2], simulate: (_, rng) => rng.normals(2).map((value) => 2 * value)};
+  const [validation, test] = ['validation', 'test'].map((name) => new MapSet(view, 0, name, 300));
+  for (const maps of [validation, test]) maps.keep(() => {});
+  const scored = (settles) =>
+    evaluate(
+      noisyModel(),
+      cell('vgg', 'flipout'),
+      {validation, test},
+      {
+        draws: {samples: 2, seed: 0},
+        settles,
+        folder: join(root, `settles ${settles}`),
+        onProgress() {},
+      },
+    );
+  const [fixed, settled] = [await scored(false), await scored(true)];
+  expect([fixed.samples, fixed.twiceTheDraws]).toEqual([2, undefined]);
+  expect(settled.samples).toBeGreaterThan(2);
+  for (const kind of ['uncalibrated', 'calibrated'])
+    expect(Math.abs(settled.twiceTheDraws[kind].nll - settled[kind].nll)).toBeLessThan(0.02);
 });
 
 test('draws of the targets have the calibrated moments', async () => {

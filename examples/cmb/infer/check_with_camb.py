@@ -3,8 +3,8 @@
     micromamba create -n camb -c conda-forge camb astropy ducc0
     micromamba run -n camb python examples/cmb/infer/check_with_camb.py [MAPS [CASE ...]]
 
-For each case it prints the mean and the spread of (estimate - truth) / sigma for each parameter, and
-the share of maps whose truth lies in the 68.3% and 95.5% ellipsoids.
+For each case it prints the mean and the spread of (estimate - truth) / sigma for each parameter, that
+mean at each cosmology, and the share of maps whose truth lies in the 68.3% and 95.5% ellipsoids.
 """
 
 import json
@@ -106,7 +106,8 @@ def check(folder, count, shape=(256, 256), pixel=4.6875, beam=0, noise=0, tau=0.
     precision = np.linalg.inv(covariance)
     distance = np.einsum("ni,nij,nj->n", errors, precision, errors)
     covered = [round(float(np.mean(distance < limit)), 3) for limit in CHI_SQUARE]
-    return f"{answered.sum()} answered, bias {z.mean(0).round(2)}, spread {z.std(0).round(2)}, covered {covered}"
+    each = " and ".join(str(z[truths[answered, 0] == t[0]].mean(0).round(2)) for t in TRUTHS)
+    return f"{answered.sum()} answered, bias {z.mean(0).round(2)} ({each}), spread {z.std(0).round(2)}, covered {covered}"
 
 
 if __name__ == "__main__":
