@@ -45,7 +45,8 @@ async function main() {
     ],
   });
 
-  // 3. Train.
+  // 3. Train. `fit` adds a term, the KL, that keeps each weight's range wide unless the data narrow it.
+  // The logged NLL is far below zero only because A_s is so small in its own units.
   const [epochs, batchSize, rate] = [4, 32, 0.01];
   model.compile({optimizer: bayes.optimizers.muon(rate), loss: bayes.losses.nll(model)});
   const callbacks = bayes.callbacks.cosineDecay(rate, (epochs * training.y.length) / batchSize);
@@ -53,22 +54,26 @@ async function main() {
   await bayes.fit(model, training.x, training.y, options);
 
   // 4. Calibrate on maps that training did not see, and check the coverage on others.
-  await bayes.calibrate(model, validation.x, validation.y, {seed: 5});
-  const prediction = await bayes.predict(model, test.x, {seed: 6});
-  const [inner, outer] = bayes.coverage(prediction, test.y, [0.683, 0.955]);
-  console.log(`The 68.3% region holds ${(100 * inner).toFixed(1)}% of the true cosmologies.`);
-  console.log(`The 95.5% region holds ${(100 * outer).toFixed(1)}% of them.`);
-
-  // 5. Plot what the first test map says.
-  const {mean, covariance, std, epistemicStd} = prediction;
-  PRIOR.forEach(({symbol}, i) => {
-    const figures = [test.y, mean, std, epistemicStd].map(([row]) => row[i].toPrecision(3));
+  const raw = await bayes.predict(model, test.x, {seed: 5});
+  await bayes.calibrate(model, validation.x, validation.y, {seed: 6});
+  const prediction = await bayes.predict(model, test.x, {seed: 5});
+  for (const [when, one] of Object.entries({Before: raw, After: prediction})) {
+    const [share] = bayes.coverage(one, test.y, [0.683]);
     console.log(
-      '%s is %s. The network says %s ± %s, with %s from its weights.',
-      symbol,
-      ...figures,
+      `${when} calibration, the 68.3% region holds ${(100 * share).toFixed(1)}% of the truths.`,
     );
+  }
+
+  // 5. Plot what the first test map says. More training maps would shrink only the epistemic part.
+  const {mean, covariance, std, epistemicStd} = prediction;
+  const rows = PRIOR.map(({symbol, low, high}, i) => {
+    const [truth, estimate, error, epistemic] = [test.y, mean, std, epistemicStd].map(([row]) =>
+      row[i].toPrecision(3),
+    );
+    const errorWithNoMap = ((high - low) / Math.sqrt(12)).toPrecision(3);
+    return [symbol, {truth, estimate, error, epistemic, errorWithNoMap}];
   });
+  console.table(Object.fromEntries(rows));
   const posterior = {mean: mean[0], covariance: covariance[0]};
   mkdirSync('runs', {recursive: true});
   writeFileSync('runs/lesson.svg', trianglePlot(posterior, {labels: LABELS, truth: test.y[0]}));

@@ -12,7 +12,7 @@ Trains a network with Flipout on fresh cut-outs, whitened as \`infer --model pix
 then calibrates and scores it. It saves after each epoch, so the same command goes on where it stopped.`;
 
 export const flags = {
-  out: path('folder for the results and the model', 'runs/pixels'),
+  out: path('folder for the results and the model', 'runs/cut-outs'),
   network: choice(['spectrogram', 'alexnet', 'vgg'], 'architecture', 'spectrogram'),
   size: number(
     'a multiple of 16 from 80 to 256',
@@ -65,8 +65,7 @@ export async function run(args: string[]): Promise<void> {
   await writeOutput(out, model, calibration, {
     version: 1,
     settings: recorded,
-    trainingMaps: training.count,
-    seconds,
+    seconds: seconds || undefined, // A checkpoint need not have kept the time.
     test: {maps: testMaps, ...scores, twiceTheDraws: scoreBoth(again, test, calibration)},
   });
 }

@@ -22,11 +22,16 @@ async function trained(model: tf.LayersModel, {training, folder, onProgress}: Jo
   const stepsPerEpoch = Math.ceil((plan.passes * count) / plan.batchSize / plan.epochs);
   const recipe = {...plan, optimizer: 'adam', stepsPerEpoch, seed} as const;
   const checkpoint = join(folder, 'checkpoint');
+  const start = performance.now();
   if (plan.passes > 1) training.keep(onProgress);
+  const simulating = (performance.now() - start) / 1000;
   const {seconds} = await train(model, recipe, {training, checkpoint, onProgress});
   await saveModel(model, join(folder, 'model'));
   const draws = {samples: plan.samples, seed};
-  return {seconds, predict: (maps: MapSet) => predictMaps(model, maps, draws, onProgress)};
+  return {
+    seconds: simulating + seconds,
+    predict: (maps: MapSet) => predictMaps(model, maps, draws, onProgress),
+  };
 }
 
 export const pixels: Estimator = {

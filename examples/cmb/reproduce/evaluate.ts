@@ -74,7 +74,6 @@ export async function evaluate(model: tf.LayersModel, run: Run, splits: Splits, 
     epistemic: rms(raw.epistemicStd.flat()),
     byParameter: PRIOR.map((_, i) => ({
       mse: rms(calibrated.mean.map((row, n) => row[i] - test.targets[n][i])) ** 2,
-      std: rms(calibrated.std.map((row) => row[i])),
     })),
     example: {mean: mean[0], covariance: covariance[0]},
     ...forFigures,

@@ -40,18 +40,26 @@ async function trainAndScore(
 export async function execute(runs: Run[], preset: Preset, seed: number, out: string) {
   let splits: Splits | undefined;
   const failures: string[] = [];
-  for (const [index, run] of runs.entries()) {
+  async function attempt<T>(run: Run, work: () => T): Promise<Awaited<T> | undefined> {
     try {
-      const learningRate = learningRateOf(run, preset, (pilot) => savedOutcome(out, pilot));
-      if (!learningRate) continue;
-      splits ??= mapsOf(preset, seed);
-      const onProgress = labelledBar(`${index + 1}/${runs.length} ${idOf(run)}`);
-      const where = {folder: checkpointOf(out, run), onProgress};
-      saveOutcome(out, run, await trainAndScore({...run, learningRate}, preset, splits, where));
-      fs.rmSync(where.folder, {recursive: true, force: true});
+      return await work();
     } catch (error) {
       failures.push(`The run ${idOf(run)} failed: ${(error as Error).message}`);
     }
+  }
+  const endingOf = (pilot: Run) => savedOutcome(out, pilot);
+  for (const [index, run] of runs.entries()) {
+    const learningRate = await attempt(run, () => learningRateOf(run, preset, endingOf));
+    if (!learningRate) continue;
+    const maps = (splits ??= mapsOf(preset, seed));
+    const onProgress = labelledBar(`${index + 1}/${runs.length} ${idOf(run)}`);
+    const where = {folder: checkpointOf(out, run), onProgress};
+    const ending = await attempt(run, () =>
+      trainAndScore({...run, learningRate}, preset, maps, where),
+    );
+    if (!ending) continue;
+    saveOutcome(out, run, ending);
+    fs.rmSync(where.folder, {recursive: true, force: true});
   }
   if (failures.length > 0) throw new Error(failures.join('\n'));
 }

@@ -28,7 +28,7 @@ export async function probe(steps: number, preset: Preset, seed: number): Promis
     const all = planOf(preset).runs.filter(({network}) => network === run.network);
     console.log(`${nameOf(run)}: ${steps} steps of ${(seconds / steps).toFixed(2)} s
   peak memory so far: ${Math.round(process.resourceUsage().maxRSS / 1024)} MB
-  this run: ${hours(toTrain(run))} to train and ${hours(toScore(run))} to score
+  this run: ${hours(toTrain(run))} to train and ${hours(toScore(run))} to score, before any doubling of the draws
   all ${all.length} runs of this network: ${hours(sum(all, toTrain) + sum(all, toScore))}`);
   }
 }

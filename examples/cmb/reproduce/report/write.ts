@@ -50,8 +50,8 @@ function toMarkdown({title, caption, table = [], figures = []}: Section): string
 export function reportFiles(results: Results): Record<string, string> {
   const {sky, onlyTableI} = results.preset;
   const about = {
-    title: `The preset “${results.name}”: maps of ${sky.size}² pixels and ${sky.field}°`,
-    caption: `This page is generated from results.json. The paper’s figures are in brackets, and are for 256² pixels and 20°. Coverage is in percent. docs/reproduction/README.md explains the terms and lists the departures from the paper.`,
+    title: `The preset “${results.name}”: ${sky.cells ? 'power spectra of ' : ''}maps of ${sky.size}² pixels and ${sky.field}°`,
+    caption: `This page is generated from results.json, which has the preset’s settings. The paper’s figures are in brackets, and are for networks that read 256² pixels of 20°. Coverage is in percent. docs/reproduction/README.md explains the terms, and how the presets “table1” and “pixels” depart from the paper.`,
   };
   const sections = (onlyTableI ? TABLE_I_ALONE : WHOLE).flatMap((make) => make(results) ?? []);
   const drawn = sections.flatMap(({figures = []}) => figures);
