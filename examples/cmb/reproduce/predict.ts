@@ -32,9 +32,10 @@ export function predictor(
     for (const {xs} of maps.batches(MAPS_PER_CALL)) {
       const path = join(folder, `${name}-${index++}.json`);
       const options = {samples: samples * 2 ** Math.max(0, doublings - 1), seed: rng.seed()};
-      const part = readJson<bayes.Prediction>(path) ?? (await bayes.predict(model, xs, options));
+      const saved = readJson<bayes.Prediction>(path);
+      const part = saved ?? (await bayes.predict(model, xs, options));
       xs.dispose();
-      writeJson(path, part);
+      if (!saved) writeJson(path, part);
       for (const [field, rows] of Object.entries(part)) (whole[field] ??= []).push(...rows);
       onProgress({stage: `predicting ${name}`, done: whole.mean.length, total: maps.count});
     }
