@@ -1,7 +1,7 @@
 // The two posteriors that come as draws: NPE's, and the exact one by NUTS.
 import {join} from 'node:path';
 import {setImmediate} from 'node:timers/promises';
-import {Rng} from 'tfjs-bayes';
+import {Rng, type Progress} from 'tfjs-bayes';
 import {nuts} from 'tfjs-bayes/inference';
 import {savePosterior} from 'tfjs-bayes/node';
 import * as sbi from 'tfjs-bayes/sbi';
@@ -24,6 +24,11 @@ const view: Estimator['view'] = ({rings: {sky}}) => ({
   simulate: (cl, rng) => sky.drawModes(cl, rng),
 });
 
+async function report(onProgress: Job['onProgress'], progress: Progress): Promise<void> {
+  onProgress(progress);
+  await setImmediate(); // The progress bar draws on a timer.
+}
+
 /** Scores a posterior as the networks are scored: by the Gaussian with its mean and covariance. */
 function fromDraws({folder, onProgress}: Job, draw: Draw): Trained {
   const drawFor = (maps: MapSet, index: number, count: number) =>
@@ -36,8 +41,7 @@ function fromDraws({folder, onProgress}: Job, draw: Draw): Trained {
       kept.covariance.push(covariance[0]);
       const done = kept.mean.push(mean[0]);
       if (done % MAPS_PER_CHECKPOINT === 0) writeJson(path, kept);
-      onProgress({stage: `sampling ${maps.name}`, done, total: maps.count});
-      await setImmediate(); // The progress bar draws on a timer.
+      await report(onProgress, {stage: `sampling ${maps.name}`, done, total: maps.count});
     }
     return kept;
   }
@@ -49,10 +53,11 @@ export const npe: Estimator = {
   view,
   async train(job) {
     const {bands, training, onProgress} = job;
-    const x = training.targets.map((_, index) => {
-      onProgress({stage: 'simulating', done: index + 1, total: training.count});
-      return bands.summary(training.simulate(index));
-    });
+    const x: number[][] = [];
+    while (x.length < training.count) {
+      const done = x.push(bands.summary(training.simulate(x.length)));
+      await report(onProgress, {stage: 'simulating', done, total: training.count});
+    }
     const options = {seed: training.seed, onProgress};
     const prior = sbi.boxUniform([-1, -1, -1], 1);
     const posterior = await sbi.npe(prior, {theta: training.targets, x}, options);
