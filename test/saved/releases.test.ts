@@ -19,6 +19,7 @@ test.each(releases)('the files of %s open whole, and answer as they did', async 
   const {configs, numbers} = await answersOf(join(__dirname, release));
   const then = recorded(release);
   expect(JSON.parse(JSON.stringify(configs))).toMatchObject(then.configs);
+  expect(Object.keys(numbers).sort()).toEqual(Object.keys(then.numbers).sort());
   for (const [name, values] of Object.entries(then.numbers)) expectClose(numbers[name], values);
 });
 
