@@ -1,7 +1,7 @@
 // Deferred tensors rest on private parts of tf.js's engine and of its wasm backend.
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {conv2d} from '../../src/kernels';
+import {conv2d, dropout} from '../../src/kernels';
 import {KERNELS} from '../../src/kernels/engine/module.generated';
 import {runWasm} from '../../src/kernels/engine/wasm';
 import {through} from '../kernels/engine/builds';
@@ -54,6 +54,51 @@ test('what a pool discards is never computed', () => {
   expect(calls.map(({name}) => name)).toEqual(['conv']);
   const [{buffers, firstOutput}] = calls;
   expect(buffers[firstOutput].length).toBe((2 * 16 * 16 * 4) / 4);
+});
+
+test('nor is it where dropout comes between', () => {
+  const calls = forwardCalls([
+    flipout(),
+    bayes.layers.mcDropout({rate: 0.1}),
+    tf.layers.reLU(),
+    tf.layers.maxPooling2d({poolSize: 2, strides: 4}),
+  ]);
+  expect(calls.map(({name}) => name)).toEqual(['drops', 'conv', 'mask', 'normalize']);
+  expect(calls[1].buffers[calls[1].firstOutput].length).toBe((2 * 16 * 16 * 4) / 4);
+});
+
+const STEPS = {
+  drop: (x, rng) => dropout(x, 0.3, rng),
+  relu: (x) => tf.relu(x),
+  leak: (x) => tf.leakyRelu(x, 0.2),
+  pool,
+  skip: (x) => tf.maxPool(x, 2, 3, 'valid'),
+  // The sum gives both terms one gradient tensor, which a mask must not overwrite.
+  residual: (x, rng) => tf.add(x, dropout(x, 0.3, rng)),
+};
+
+test.each([
+  'drop',
+  'drop leak',
+  'relu drop',
+  'drop leak pool',
+  'drop relu skip',
+  'leak drop skip',
+  'drop skip leak',
+  'pool drop',
+  'drop drop pool',
+  'residual',
+])('a convolution and then %s has the plain values and gradients', async (order) => {
+  // These widths put a pixel's bits inside one word of the mask, across two, and across three.
+  for (const filters of [5, 32, 45]) {
+    const f = (x, kernel) => {
+      const rng = new bayes.Rng(1);
+      return order.split(' ').reduce((y, step) => STEPS[step](y, rng), conv2d(x, kernel, SAME));
+    };
+    await expectAsOnCpu(() =>
+      valueAndGradients(f, [normals([2, 7, 9, 3]), normals([3, 3, 3, filters])]),
+    );
+  }
 });
 
 test('a tensor that was fused may be used elsewhere too', () =>

@@ -20,13 +20,16 @@ import {fitsBias, fitsRows} from './dense';
 import {leak} from './elementwise';
 import {extend, type Fusion} from './fusion';
 import {compute, launch, takes} from './launch';
-import {Factors, normalizeGradient} from './normalize';
+import {applyMask, DROPOUT, maskBeforePool, type Mask} from './mask';
+import {Factors, normalize, normalizeGradient} from './normalize';
 
 interface Convolution {
   /** The tensors that the gradients are taken for. */
   inputs: Record<'x' | 'mean' | 'perturbation' | 'bias', tf.Tensor | undefined>;
   signs: Pick<Kernel, 'inputSigns' | 'outputSigns'>;
   info: ConvInfo;
+  /** Of a dropout that has joined. It commutes with the activation, and comes before the pool. */
+  mask?: Mask;
 }
 
 /** A deferred convolution that has a request here takes its output's moments as it goes. */
@@ -42,7 +45,7 @@ export function momentsOf(x: tf.Tensor): Float64Array {
   return moments;
 }
 
-/** A convolution with a gradient. An activation and a pool that follow it in training join it. */
+/** A convolution with a gradient. Dropout, an activation and a pool join it in training. */
 function deferConv(
   conv: Convolution,
   save: (tf.Tensor | undefined)[],
@@ -52,6 +55,7 @@ function deferConv(
   const {slope, poolStride} = fusion;
   const geometry = poolStride ? beforePool(info, poolStride) : info;
   const shape = poolStride ? halved(geometry.outShape) : geometry.outShape;
+  const mask = conv.mask && maskBeforePool(conv.mask, info, geometry);
   const request: {moments?: Float64Array} = {};
   const result = defer<tf.Tensor4D>({
     shape,
@@ -59,14 +63,21 @@ function deferConv(
     save,
     compute([x, mean, perturbation, bias]) {
       const y = emptyTensor(geometry.outShape);
-      const pooled = poolStride ? emptyTensor(shape) : undefined;
+      let pooled = poolStride && !mask ? emptyTensor(shape) : undefined;
       convolve(x, {mean, perturbation, ...signs}, geometry, {bias, slope, y, pooled, ...request});
+      if (mask) {
+        applyMask(y, mask, y);
+        if (poolStride)
+          pooled = normalize(y, new Factors(info.outChannels), {slope: 1, poolStride});
+      }
       return {value: pooled ?? y, forGradients: pooled || slope !== 1 ? y : undefined};
     },
-    gradients(dy, [x, mean, perturbation], y) {
+    gradients(given, [x, mean, perturbation], y) {
+      let dy = given;
       // The activation keeps signs and order, so its output serves for its input.
       if (poolStride) dy = normalizeGradient(y, dy, new Factors(info.outChannels), fusion);
       else if (slope !== 1) dy = leak(y, dy, slope);
+      if (mask) dy = applyMask(dy, mask, dy === given ? undefined : dy);
       const shapes = [[info.outChannels], mean.shape, ...(perturbation ? [mean.shape] : [])];
       const results = shapes.map((each) => emptyTensor(each));
       let written = false;
@@ -83,11 +94,14 @@ function deferConv(
       };
     },
     absorb(name, attrs, saved) {
+      if (name === DROPOUT && !mask && !poolStride) {
+        return deferConv({...conv, mask: attrs as Mask}, saved, fusion);
+      }
       const longer = extend(fusion, shape, name, attrs);
       return longer && deferConv(conv, saved, longer);
     },
   });
-  if (!poolStride) momentRequests.set(result, request);
+  if (!poolStride && !mask) momentRequests.set(result, request);
   return result;
 }
 

@@ -1,24 +1,26 @@
-import type * as tf from '@tensorflow/tfjs-core';
 import {runOp} from '../../tfjs/op';
+import {absorb} from '../../tfjs/wasm/deferred';
 import type {Route} from '../operation';
 import type * as ops from '../ops';
-import {compute, launch, takes} from './launch';
+import {launch, takes} from './launch';
+import {applyMask, DROPOUT} from './mask';
 import {withStates} from './variational';
 
 /** Keeps one bit for each entry, where the plain formula fills and copies a whole mask. */
 export const dropout: Route<typeof ops.dropout> = {
   takes: (x, rate) => rate > 0 && rate < 1 && takes(x),
   run(x, rate, rng) {
-    const dropped = new Int32Array(Math.ceil(x.size / 32));
+    const mask = {dropped: new Int32Array(Math.ceil(x.size / 32)), gain: 1 / (1 - rate)};
     withStates([rng], (state) =>
-      launch('drops', [x.size, 1 / Math.log1p(-rate)], [], [state, dropped]),
+      launch('drops', [x.size, 1 / Math.log1p(-rate)], [], [state, mask.dropped]),
     );
-    const apply = (input: tf.Tensor) =>
-      compute(input.shape, (y) => launch('mask', [x.size, 1 / (1 - rate)], [input, dropped], [y]));
-    return runOp({x}, () => ({
-      value: apply(x),
-      save: [],
-      gradients: (dy) => ({x: () => apply(dy)}),
-    }));
+    return (
+      absorb(x, DROPOUT, mask) ??
+      runOp({x}, () => ({
+        value: applyMask(x, mask),
+        save: [],
+        gradients: (dy) => ({x: () => applyMask(dy, mask)}),
+      }))
+    );
   },
 };

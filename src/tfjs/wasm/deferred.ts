@@ -18,7 +18,7 @@ export interface DeferredOp {
   /** Runs no tf.js op. It may hand one more tensor on to `gradients`. */
   compute(saved: tf.Tensor[]): {value: tf.Tensor; forGradients?: tf.Tensor};
   gradients(dy: tf.Tensor, saved: tf.Tensor[], forGradients: tf.Tensor): Gradients;
-  /** This op followed by the tf.js kernel `name`, if the two can be one. */
+  /** This op followed by the kernel `name`, if the two can be one. */
   absorb(name: string, attrs: object, saved: tf.Tensor[]): tf.Tensor | undefined;
 }
 
@@ -52,13 +52,17 @@ interface Pending {
 const pending = new WeakMap<tf.Tensor, Pending>();
 let intercepting = false;
 
+/** A deferred `x` followed by the op `name`, if the two can be one. */
+export const absorb = (x: tf.Tensor, name: string, attrs: object): tf.Tensor | undefined =>
+  pending.get(x)?.absorb(name, attrs);
+
 /** Has every kernel call either absorb its deferred input, or compute it first. */
 function interceptKernels(engine: PrivateEngine): void {
   intercepting = true;
   const runKernelFunc = engine.runKernelFunc.bind(engine);
   engine.runKernelFunc = (call) => {
     const {kernelName, inputs, attrs = {}} = call;
-    const absorbed = kernelName && pending.get(inputs.x!)?.absorb(kernelName, attrs);
+    const absorbed = kernelName && absorb(inputs.x!, kernelName, attrs);
     if (absorbed) return absorbed;
     // Computing may grow the heap, which must not happen while a kernel holds a view of it.
     for (const name in inputs) computeNow(inputs[name]!);
