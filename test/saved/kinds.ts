@@ -1,11 +1,11 @@
 // Each kind of file that a user can save: how to make one, and what it answers once it is opened.
-// No answer is random, since noise may differ between releases.
+// Noise may differ between releases, so an answer that is random has a `tolerance`.
 import {copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import * as bayes from 'tfjs-bayes';
-import {sampleWeights} from 'tfjs-bayes/inference';
+import {nuts, sampleWeights} from 'tfjs-bayes/inference';
 import * as node from 'tfjs-bayes/node';
 import * as sbi from 'tfjs-bayes/sbi';
 import {HEADS, sequences, withHead} from './models';
@@ -119,6 +119,10 @@ const CHECKPOINTS = {
 const laplaceWith = (curvature, units = 2) =>
   predicting(() => bayes.laplace(plain({units: 1}, [units]), x, y, {curvature, noiseStd: 1}));
 
+const classLaplace = predicting(() =>
+  bayes.fitLaplace(plain(SOFTMAX, [2]), x, labels, {epochs: 50, seed: 1}),
+);
+
 const WEIGHT_POSTERIORS = {
   laplace: predicting(() => bayes.fitLaplace(plain(), x, y, {seed: 1})),
   'laplace-few-rows': laplaceWith('full', 8),
@@ -126,12 +130,22 @@ const WEIGHT_POSTERIORS = {
   'laplace-kronecker': laplaceWith('kronecker'),
   'laplace-diagonal': laplaceWith('diagonal'),
   'laplace-classes': {
-    ...predicting(() => bayes.fitLaplace(plain(SOFTMAX, [2]), x, labels, {epochs: 50, seed: 1})),
+    ...classLaplace,
     async answer(path) {
       const posterior = await node.loadModel(path);
       const {probabilities} = await bayes.predictClasses(posterior, queries, MEAN);
       return [probabilities, posterior.logEvidence];
     },
+  },
+  // Only draws read a classifier's curvature and their own scale.
+  'laplace-class-draws': {
+    ...classLaplace,
+    async answer(path) {
+      const options = {samples: 20_000, seed: 1};
+      const p = await bayes.predictClasses(await node.loadModel(path), queries, options);
+      return [p.probabilities, p.mutualInformation];
+    },
+    tolerance: {absolute: 0.015}, // Seeds scatter by up to 0.003.
   },
   'sampled-weights': predicting(() =>
     sampleWeights(plain(), x, y, {warmup: 50, samples: 10, seed: 1}),
@@ -152,6 +166,12 @@ const guesses = {
   probabilities: labels.map((_, n) => [0.1, 0.6, 0.3].map((_, k, p) => p[(k + n) % 3])),
 };
 const intervals = {quantiles: y.map((_, n) => [[1.5, 2, 2.5 + (n % 3)]]), levels: [0.1, 0.5, 0.9]};
+
+const setsWith = (options) =>
+  inJson(
+    () => bayes.fitConformalSets(guesses, labels, {level: 0.5, ...options}),
+    (rule) => bayes.conformalSets(guesses, rule).slice(0, 3),
+  );
 
 const CALIBRATIONS = {
   'calibrated-model': predicting(async () => calibrated(await trained(withHead(HEADS[0]))), MEAN),
@@ -177,15 +197,24 @@ const CALIBRATIONS = {
     () => bayes.fitClassCalibration(guesses, labels),
     (calibration) => bayes.applyCalibration(guesses, calibration).probabilities[0],
   ),
-  'conformal-sets.json': inJson(
-    () => bayes.fitConformalSets(guesses, labels, {level: 0.5}),
-    (rule) => bayes.conformalSets(guesses, rule).slice(0, 3),
-  ),
+  'conformal-sets.json': setsWith({}),
+  'conformal-sets-per-class.json': setsWith({perClass: true}),
 };
 
 const prior = sbi.boxUniform([-1], [1]);
 const noisy = ([a], rng) => [a + 0.3 * rng.normal()];
 const counting = ([a], rng) => [...noisy([a], rng), Math.floor(2 + a + rng.uniform())];
+const failing = ([a], rng) => (rng.uniform() < (1 + a) / 3 ? [NaN] : noisy([a], rng));
+const features = () =>
+  tf.sequential({
+    layers: [
+      tf.layers.dense({
+        inputShape: [1],
+        units: 1,
+        kernelInitializer: tf.initializers.constant({value: 0.7}),
+      }),
+    ],
+  });
 const simulated = (simulator) => sbi.simulate(prior, simulator, {count: 500, seed: 1});
 const SMALL = {hiddenUnits: 8, transforms: 2, epochs: 10, seed: 1};
 const THETAS = [[-0.5], [0.1], [0.7]];
@@ -197,6 +226,14 @@ const inferring = (make, observation = [0.2]) => ({
 
 const SIMULATORS = {
   posterior: inferring(async () => sbi.npe(prior, await simulated(noisy), SMALL)),
+  maf: inferring(async () => sbi.npe(prior, await simulated(noisy), {...SMALL, flow: 'maf'})),
+  embedding: inferring(async () =>
+    sbi.npe(prior, await simulated(noisy), {...SMALL, embedding: features()}),
+  ),
+  summary: inferring(async () =>
+    sbi.syntheticLikelihood(prior, await simulated(noisy), {summary: features()}),
+  ),
+  'failed-runs': inferring(async () => sbi.nle(prior, await simulated(failing), SMALL)),
   nle: inferring(async () => sbi.nle(prior, await simulated(counting), SMALL), [0.2, 2]),
   'synthetic-likelihood': inferring(async () =>
     sbi.syntheticLikelihood(prior, await simulated(noisy)),
@@ -228,6 +265,20 @@ const SIMULATORS = {
   },
 };
 
+const CHAINS = {
+  getdist: {
+    async save(path) {
+      const options = {initial: [0, 1], chains: 2, warmup: 50, samples: 5, seed: 1};
+      const result = await nuts((z) => tf.sum(tf.square(z)).mul(-0.5), options);
+      await node.saveGetDist(result, join(path, 'run'));
+    },
+    async answer(path) {
+      const {samples, weights} = await node.loadGetDist(join(path, 'run'));
+      return [samples, weights];
+    },
+  },
+};
+
 /** By their paths in a release's folder. */
 export const KINDS = {
   ...MODELS,
@@ -235,4 +286,5 @@ export const KINDS = {
   ...WEIGHT_POSTERIORS,
   ...CALIBRATIONS,
   ...SIMULATORS,
+  ...CHAINS,
 };

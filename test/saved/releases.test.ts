@@ -9,6 +9,7 @@ import {expectClose} from '../support/close';
 import {answersOf} from './answers';
 import {withDefaultBiases, x, y} from './fixed-biases';
 import * as heads from './head-checkpoints';
+import {KINDS} from './kinds';
 
 onWasm();
 const releases = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
@@ -20,7 +21,9 @@ test.each(releases)('the files of %s open whole, and answer as they did', async 
   const then = recorded(release);
   expect(JSON.parse(JSON.stringify(configs))).toMatchObject(then.configs);
   expect(Object.keys(numbers).sort()).toEqual(Object.keys(then.numbers).sort());
-  for (const [name, values] of Object.entries(then.numbers)) expectClose(numbers[name], values);
+  for (const [name, values] of Object.entries(then.numbers)) {
+    expectClose(numbers[name], values, KINDS[name]?.tolerance);
+  }
 });
 
 test('this version has its files, with a layer of every class', () => {
