@@ -1,7 +1,9 @@
 import fs from 'node:fs';
 import {join} from 'node:path';
+import shipped from '../../examples/cmb/infer/trained/pixels/results.json';
 import {cell, idOf} from '../../examples/cmb/reproduce/plan';
 import {curves} from '../../examples/cmb/reproduce/report/figures';
+import {fixed} from '../../examples/cmb/reproduce/report/format';
 import {details, pilots, tableI} from '../../examples/cmb/reproduce/report/scores';
 import {byPenalty, byRate} from '../../examples/cmb/reproduce/report/tables';
 import {reportFiles} from '../../examples/cmb/reproduce/report/write';
@@ -9,12 +11,29 @@ import {readResults} from '../../examples/cmb/reproduce/results';
 
 const folder = join(__dirname, '../../docs/reproduction');
 const textOf = (path) => fs.readFileSync(join(folder, path), 'utf8');
-const published = () => readResults(join(folder, 'results.json'));
+const published = (study = '.') => readResults(join(folder, study, 'results.json'));
 
-test('the committed tables and figures are what their results give', () => {
-  for (const [path, text] of Object.entries(reportFiles(published()))) {
-    if (path !== 'report.html') expect(textOf(path)).toBe(text);
+test.each(['.', 'table1'])('the tables and figures in %s are what their results give', (study) => {
+  for (const [path, text] of Object.entries(reportFiles(published(study)))) {
+    if (path !== 'report.html') expect(textOf(join(study, path))).toBe(text);
   }
+});
+
+test('the written page has the scores of Table I and of the shipped network', () => {
+  const page = textOf('README.md');
+  for (const row of tableI(published('table1')).table) {
+    expect(page).toContain(`${row.join(' | ')} |`);
+  }
+  const {uncalibrated: raw, calibrated} = shipped.test;
+  const nlls = [raw, calibrated].map(({nll}) => fixed(nll, 2));
+  const shares = [raw, calibrated].map(({coverage}) => fixed(100 * coverage[0].observed, 1));
+  expect(page).toContain([fixed(raw.summedMse, 3), ...nlls, ...shares].join(' | '));
+});
+
+test('twice the draws move no NLL of Table I by more than 0.02', () => {
+  const moves = details(published('table1')).table.map((row) => row.at(-1));
+  expect(moves).toHaveLength(9);
+  expect(moves.filter((move) => !(Number(move) <= 0.02))).toEqual(['move']);
 });
 
 test('results of version 0.1.0 give a report', () => {
