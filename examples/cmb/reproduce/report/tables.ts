@@ -86,7 +86,11 @@ export function intervals(results: Results): Section {
     table: [
       ['', 'ω_b', 'ω_cdm', '10⁹ A_s', 'Ω_Λ'],
       ['True', ...[...EXAMPLE, DERIVED[0].value(EXAMPLE)].map(show)],
-      ['Exact width', ...ours.map((width, i) => beside(width, paper[i])), ''],
+      [
+        'Exact width',
+        ...ours.map((width, i) => beside(width, width === paper[i] ? '' : paper[i])),
+        '',
+      ],
       ...rows,
     ],
   };
