@@ -69,7 +69,7 @@ function overSeeds(results: Results, columns: Column[], paper?: typeof TABLE_I):
 
 export const tableI = (results: Results): Section => ({
   title: 'Table I: performance',
-  caption: `A figure with ± is the mean and the standard deviation over seeds. The drop rate is 1% and ρ has no penalty, where the paper shows the best of its settings.`,
+  caption: `${results.preset.study ? 'A figure with ± is the mean and the standard deviation over seeds.' : 'Each network was trained once.'} The drop rate is 1% and ρ has no penalty, where the paper shows the best of its settings.`,
   table: overSeeds(results, SCORES, TABLE_I),
 });
 
