@@ -20,7 +20,7 @@ import {fitsBias, fitsRows} from './dense';
 import {leak} from './elementwise';
 import {extend, type Fusion} from './fusion';
 import {compute, launch, takes} from './launch';
-import {applyMask, DROPOUT, maskBeforePool, type Mask} from './mask';
+import {applyMask, DROPOUT, maskBeforePool, masked, type Mask} from './mask';
 import {Factors, normalize, normalizeGradient} from './normalize';
 
 interface Convolution {
@@ -77,7 +77,9 @@ function deferConv(
       // The activation keeps signs and order, so its output serves for its input.
       if (poolStride) dy = normalizeGradient(y, dy, new Factors(info.outChannels), fusion);
       else if (slope !== 1) dy = leak(y, dy, slope);
-      if (mask) dy = applyMask(dy, mask, dy === given ? undefined : dy);
+      // Other ops may read the gradient that was given.
+      if (mask && dy === given) dy = masked(dy, mask);
+      else if (mask) applyMask(dy, mask, dy);
       const shapes = [[info.outChannels], mean.shape, ...(perturbation ? [mean.shape] : [])];
       const results = shapes.map((each) => emptyTensor(each));
       let written = false;

@@ -3,7 +3,7 @@ import {absorb} from '../../tfjs/wasm/deferred';
 import type {Route} from '../operation';
 import type * as ops from '../ops';
 import {launch, takes} from './launch';
-import {applyMask, DROPOUT} from './mask';
+import {DROPOUT, masked} from './mask';
 import {withStates} from './variational';
 
 /** Keeps one bit for each entry, where the plain formula fills and copies a whole mask. */
@@ -17,9 +17,9 @@ export const dropout: Route<typeof ops.dropout> = {
     return (
       absorb(x, DROPOUT, mask) ??
       runOp({x}, () => ({
-        value: applyMask(x, mask),
+        value: masked(x, mask),
         save: [],
-        gradients: (dy) => ({x: () => applyMask(dy, mask)}),
+        gradients: (dy) => ({x: () => masked(dy, mask)}),
       }))
     );
   },

@@ -1,9 +1,8 @@
 // Dropout's masks, as one bit for each entry.
 import type * as tf from '@tensorflow/tfjs-core';
 import type {ConvInfo} from '../../tfjs/conv/geometry';
-import {emptyTensor} from '../../tfjs/wasm/heap';
 import type {Geometry} from './convolve';
-import {launch} from './launch';
+import {compute, launch} from './launch';
 
 /** The name under which a deferred tensor is offered a mask. */
 export const DROPOUT = 'BayesDropout';
@@ -15,10 +14,12 @@ export interface Mask {
 }
 
 /** Writes to `y`, which may be `x` itself. */
-export function applyMask(x: tf.Tensor, {dropped, gain}: Mask, y = emptyTensor(x.shape)) {
+export function applyMask(x: tf.Tensor, {dropped, gain}: Mask, y: tf.Tensor): void {
   launch('mask', [x.size, gain], [x, dropped], [y]);
-  return y;
 }
+
+export const masked = (x: tf.Tensor, mask: Mask): tf.Tensor =>
+  compute(x.shape, (y) => applyMask(x, mask, y));
 
 /** Copies up to 32 bits into a place that is still zero. */
 function copyBits(to: Int32Array, at: number, from: Int32Array, start: number, count: number) {
