@@ -221,7 +221,7 @@ const THETAS = [[-0.5], [0.1], [0.7]];
 
 const inferring = (make, observation = [0.2]) => ({
   ...predicting(make),
-  answer: async (path) => (await node.loadModel(path)).logProb(THETAS, observation),
+  answer: async (path) => (await node.loadPosterior(path)).logProb(THETAS, observation),
 });
 
 const SIMULATORS = {

@@ -9,12 +9,11 @@ import {expectClose} from '../support/close';
 import {answersOf} from './answers';
 import {withDefaultBiases, x, y} from './fixed-biases';
 import * as heads from './head-checkpoints';
-import {KINDS} from './kinds';
+import {KINDS, read} from './kinds';
 
 onWasm();
 const releases = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
-const recorded = (release) =>
-  JSON.parse(fs.readFileSync(join(__dirname, release, 'answers.json'), 'utf8'));
+const recorded = (release) => read(join(__dirname, release, 'answers.json'));
 
 test.each(releases)('the files of %s open whole, and answer as they did', async (release) => {
   const {configs, numbers} = await answersOf(join(__dirname, release));
@@ -37,7 +36,7 @@ test('a checkpoint of 0.2.0 opens in a model whose biases have since become rand
   const model = withDefaultBiases(2);
   const {initialEpoch} = await loadCheckpoint(folder, model);
   const {mean, std} = await bayes.predict(model, x, {method: 'meanWeights'});
-  expectClose([mean, std], JSON.parse(fs.readFileSync(join(folder, 'answers.json'), 'utf8')));
+  expectClose([mean, std], read(join(folder, 'answers.json')));
   const {history} = await bayes.fit(model, x, y, {initialEpoch, epochs: 6, seed: 1});
   expect([initialEpoch, history.beta]).toEqual([5, [1]]);
 });
@@ -55,7 +54,7 @@ test.each([
     await model.save(tf.io.withSaveHandler(async (artifacts) => (saved = artifacts) as never));
     for (const one of [model, await bayes.loadModel(tf.io.fromMemory(saved))]) {
       const {mean, std} = await bayes.predict(one, heads.x, {method: 'meanWeights'});
-      expectClose([mean, std], JSON.parse(fs.readFileSync(join(folder, 'answers.json'), 'utf8')));
+      expectClose([mean, std], read(join(folder, 'answers.json')));
     }
     const more = await bayes.fit(model, heads.x, heads.y, {initialEpoch, epochs: 30, seed: 1});
     expect(more.history.nll).toHaveLength(10);
@@ -67,5 +66,5 @@ test('a Laplace posterior of 0.2.0 keeps the blocks that it had for layers on se
   const folder = join(__dirname, '0.2.0', 'recurrent-laplace');
   const [posterior, steps] = [await loadModel(folder), [[[1], [0.5], [-1], [2]]]];
   const {mean, std} = await bayes.predict(posterior, steps);
-  expectClose([mean, std], JSON.parse(fs.readFileSync(join(folder, 'answers.json'), 'utf8')));
+  expectClose([mean, std], read(join(folder, 'answers.json')));
 });
